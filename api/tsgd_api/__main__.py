@@ -1,0 +1,3 @@
+from tsgd_api.cli import main
+
+main()

@@ -1,0 +1,37 @@
+"""The FastAPI application."""
+
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from tsgd_api import errors
+from tsgd_api.access import Gate
+from tsgd_api.routes import catalog, figures, pages, sweeps, workers
+from tsgd_sweep.service import Service
+
+
+def create_app(service: Service, token: str | None) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with service.upkeep.running():
+            yield
+
+    app = FastAPI(
+        title="tsgd-sweep",
+        version=version("tsgd-sweep"),
+        lifespan=lifespan,
+        # The stock pages load their scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.service = service
+    app.state.closing = threading.Event()  # Ends event streams, which would hold up a shutdown.
+    for module in (sweeps, figures, catalog, workers):
+        app.include_router(module.router, prefix="/api", responses=errors.RESPONSES)
+    pages.install(app)
+    errors.install(app)
+    app.add_middleware(Gate, token=token)
+    return app

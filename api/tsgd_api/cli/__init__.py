@@ -1,0 +1,32 @@
+"""The `tsgd-sweep` command. Heavy imports are made inside the commands that need them."""
+
+import logging
+import sys
+
+import typer
+
+from tsgd_api.cli import data, serve, sweeps, worker
+from tsgd_sweep import SweepError
+
+app = typer.Typer(
+    help="Hyperparameter sweeps of TSGD, with seeds, intervals and live dashboards.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (serve, worker, sweeps):
+    app.add_typer(module.app)
+app.add_typer(data.app, name="data")
+
+
+def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+    for package in ("tsgd_api", "tsgd_sweep", "tsgd_workers"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    try:
+        app(prog_name="tsgd-sweep")
+    except SweepError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(f"error: {error.filename or 'system'}: {error.strerror or error}")

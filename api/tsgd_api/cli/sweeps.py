@@ -1,0 +1,152 @@
+"""Commands that submit and read sweeps."""
+
+from typing import Annotated
+
+import typer
+
+from tsgd_api.cli.options import Json, Overrides
+from tsgd_api.cli.output import print_json, print_table
+from tsgd_dashboards import labels
+from tsgd_sweep import Client
+from tsgd_sweep.transition import PAPER_STEPS, transition_table
+from tsgd_sweep.views import SweepView
+
+app = typer.Typer()
+
+
+@app.command()
+def submit(
+    file_or_preset: str,
+    overrides: Overrides = None,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Wait for the end; exit with 1 if any run failed.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Queue a sweep file or a preset."""
+    with Client() as client:
+        sweep = client.submit(file_or_preset, overrides or [])
+        if wait:
+            typer.echo(f"Waiting for {sweep.url}", err=True)
+            sweep = _wait(client, sweep)
+    _print_sweep(sweep, as_json)
+    if wait and (sweep.state != "finished" or sweep.runs["failed"]):
+        raise typer.Exit(1)
+
+
+@app.command("list")
+def list_sweeps(as_json: Json = False) -> None:
+    """List the sweeps, newest first."""
+    with Client() as client:
+        sweeps = client.sweeps()
+    if as_json:
+        print_json(sweeps)
+        return
+    print_table(
+        ("ID", "NAME", "STATE", "RUNS", "BEST"),
+        (
+            (
+                sweep.id,
+                sweep.name,
+                sweep.state,
+                f"{labels.runs_done(sweep)}/{sweep.total_runs}",
+                labels.result(sweep.best.value if sweep.best else None, sweep.metric.name),
+            )
+            for sweep in sweeps
+        ),
+    )
+
+
+@app.command()
+def show(sweep_id: int, as_json: Json = False) -> None:
+    """Show a sweep's state and best trial."""
+    with Client() as client:
+        _print_sweep(client.sweep(sweep_id), as_json)
+
+
+@app.command()
+def cancel(sweep_id: int, as_json: Json = False) -> None:
+    """Stop a sweep for good. Its finished runs are kept."""
+    with Client() as client:
+        _print_sweep(client.cancel(sweep_id), as_json)
+
+
+@app.command("presets")
+def list_presets(
+    name: Annotated[str | None, typer.Argument(help="Print this one's sweep file.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List the presets, or print one to start your own sweep file from."""
+    from tsgd_sweep.presets import find_preset, presets
+
+    if as_json:
+        print_json(find_preset(name) if name else list(presets().values()))
+    elif name:
+        typer.echo(find_preset(name).text, nl=False)
+    else:
+        print_table(("NAME", "SWEEPS"), ((p.name, p.description) for p in presets().values()))
+
+
+@app.command()
+def gamma(
+    steps: Annotated[
+        int, typer.Option(min=1, max=10**12, help="epochs × ceil(images ÷ batch size)")
+    ] = PAPER_STEPS,
+    transition: Annotated[str | None, typer.Option(help="A share of the run, such as 3/8.")] = None,
+    gamma: Annotated[str | None, typer.Option(help="A γ to find the transition of.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Convert between the transition and γ. Given neither, print Table 6."""
+    from tsgd_sweep.image import convert
+
+    points = [convert(steps, transition, gamma)] if transition or gamma else transition_table(steps)
+    if as_json:
+        print_json(points)
+        return
+    print_table(
+        ("TRANSITION", "STEP", "GAMMA"),
+        (
+            (
+                labels.share(point.transition),
+                labels.value("step", point.step),
+                labels.gamma(point.gamma),
+            )
+            for point in points
+        ),
+    )
+
+
+def _wait(client: Client, sweep: SweepView) -> SweepView:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+    columns = (BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False))
+    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+        task = progress.add_task("", total=1)
+        return client.wait(
+            sweep.id,
+            lambda now: progress.update(task, completed=now.progress, description=_pace(now)),
+        )
+
+
+def _pace(sweep: SweepView) -> str:
+    if sweep.waiting_for:
+        return f"waiting for {sweep.waiting_for}"
+    left = f"; {labels.duration(sweep.seconds_left)} left" if sweep.seconds_left else ""
+    return labels.tally(sweep) + left
+
+
+def _print_sweep(sweep: SweepView, as_json: bool) -> None:
+    if as_json:
+        print_json(sweep)
+        return
+    typer.echo(f"Sweep {sweep.id}, {sweep.name}: {sweep.state}  {sweep.url}")
+    typer.echo(f"{sweep.total_runs} runs: {_pace(sweep)}")
+    if sweep.left_out:
+        typer.echo(labels.left_out(sweep))
+    if sweep.error:
+        typer.echo(sweep.error)
+    if best := sweep.best:
+        value = labels.result(best.value, sweep.metric.name)
+        where = labels.settings(sweep.swept, best.params)
+        typer.echo(f"Best {sweep.metric.name}: {value} in trial {best.trial}  {where}".rstrip())

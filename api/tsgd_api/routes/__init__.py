@@ -1,0 +1,1 @@
+"""Routes. Each translates a request, and delegates."""

@@ -1,0 +1,104 @@
+"""Sweeps and their runs."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterable
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Header, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+
+from tsgd_api.routes.inputs import BaseUrl, Id, Limit, Offset, Service, SweepFile, raw_body
+from tsgd_sweep.errors import InvalidInput, Unavailable
+from tsgd_sweep.presets import find_preset
+from tsgd_sweep.views import Page, RunDetail, RunState, RunView, SweepView
+
+WATCH_SECONDS = 0.4
+
+router = APIRouter(tags=["Sweeps"])
+
+
+@router.post("/sweeps", status_code=201, openapi_extra=raw_body("application/yaml"))
+def submit(
+    service: Service,
+    base_url: BaseUrl,
+    content: SweepFile,
+    preset: Annotated[str | None, Query(description="A preset, in place of a body")] = None,
+    overrides: Annotated[
+        tuple[str, ...], Query(alias="set", max_length=100, description="KEY=VALUE; repeatable")
+    ] = (),
+    idempotency_key: Annotated[
+        str | None, Header(pattern=r"^[ -~]{1,200}$", description="Makes a repeat harmless")
+    ] = None,
+) -> SweepView:
+    """Queue a sweep. The body is a sweep file, in YAML or JSON."""
+    if preset is not None:
+        if content:
+            raise InvalidInput("preset", "give a preset or a sweep file, not both.")
+        content = find_preset(preset).text.encode()
+    sweep_id = service.sweeps.submit(content, overrides, idempotency_key)
+    return service.status.sweep(sweep_id, base_url)
+
+
+@router.get("/sweeps")
+def list_sweeps(
+    service: Service, base_url: BaseUrl, limit: Limit = 100, offset: Offset = 0
+) -> Page[SweepView]:
+    """All sweeps, newest first."""
+    return service.status.sweeps(base_url, limit, offset)
+
+
+@router.get("/sweeps/{sweep_id}")
+def get_sweep(sweep_id: Id, service: Service, base_url: BaseUrl) -> SweepView:
+    """A sweep's state, progress and best trial."""
+    return service.status.sweep(sweep_id, base_url)
+
+
+@router.post("/sweeps/{sweep_id}/cancel")
+def cancel(sweep_id: Id, service: Service, base_url: BaseUrl) -> SweepView:
+    """Stop a sweep for good. Its finished runs are kept."""
+    service.sweeps.cancel(sweep_id)
+    return service.status.sweep(sweep_id, base_url)
+
+
+@router.get("/sweeps/{sweep_id}/runs")
+def list_runs(
+    sweep_id: Id,
+    service: Service,
+    limit: Limit = 100,
+    offset: Offset = 0,
+    state: RunState | None = None,
+) -> Page[RunView]:
+    """A sweep's runs, in the order of the queue."""
+    return service.status.runs(sweep_id, limit, offset, state)
+
+
+@router.get("/runs/{run_id}")
+def get_run(run_id: Id, service: Service) -> RunDetail:
+    """A run, with every record that it reported."""
+    return service.status.run(run_id)
+
+
+def _must_exist(sweep_id: Id, service: Service) -> None:
+    service.status.version(sweep_id)
+
+
+@router.get(
+    "/sweeps/{sweep_id}/events",
+    response_class=EventSourceResponse,
+    dependencies=[Depends(_must_exist)],
+)
+async def events(
+    sweep_id: Id, service: Service, base_url: BaseUrl, request: Request
+) -> AsyncIterable[ServerSentEvent]:
+    """Server-sent events: the sweep as it is now, and again whenever it changes."""
+    seen = None
+    while not request.app.state.closing.is_set():
+        with contextlib.suppress(Unavailable):
+            version = await run_in_threadpool(service.status.version, sweep_id)
+            if version != seen:
+                sweep = await run_in_threadpool(service.status.sweep, sweep_id, base_url)
+                seen = version
+                yield ServerSentEvent(data=sweep)
+        await asyncio.sleep(WATCH_SECONDS)

@@ -1,0 +1,116 @@
+"""Runs the service, and its local workers, until it is told to stop."""
+
+import logging
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlencode
+
+import uvicorn
+
+from tsgd_api.access import token_for
+from tsgd_api.app import create_app
+from tsgd_sweep import SweepError
+from tsgd_sweep.service import Service
+from tsgd_sweep.settings import PREFIX, Settings
+
+WORKER_EXIT_SECONDS = 10
+LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Address:
+    url: str
+    token: str | None
+    token_is_generated: bool
+
+    def link(self, path: str) -> str:
+        """A token that the user chose is theirs to keep out of logs, so it is never printed."""
+        login = f"?{urlencode({'token': self.token})}" if self.token_is_generated else ""
+        return f"{self.url}{path}{login}"
+
+
+@contextmanager
+def serving(settings: Settings, host: str, port: int) -> Iterator[Address]:
+    with _listen(host, port) as listener:
+        service = Service(settings)
+        token = token_for(host, settings)
+        app = create_app(service, token)
+        # No access log: it would hold login links, and be all heartbeats.
+        config = uvicorn.Config(
+            app, log_level="warning", access_log=False, timeout_graceful_shutdown=2, ws="none"
+        )
+        server = uvicorn.Server(config)
+        # On a thread, so that it still takes the workers' checkpoints after Ctrl-C.
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        name = LOOPBACK_OF.get(host, host)
+        url = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
+        thread.start()
+        try:
+            while not server.started:
+                if not thread.is_alive():
+                    raise SweepError("The service did not start; the cause is above.")
+                time.sleep(0.01)
+            yield Address(url, token, token is not None and settings.token is None)
+        finally:
+            app.state.closing.set()
+            server.should_exit = True
+            thread.join(timeout=5)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise SweepError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
+        ) from None
+    # Connections inherit it. Without it each reply waits 40 ms for a delayed acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+@contextmanager
+def local_workers(
+    address: Address, count: int, plugins: Sequence[Path]
+) -> Iterator[list[subprocess.Popen[bytes]]]:
+    env = os.environ | {f"{PREFIX}URL": address.url, f"{PREFIX}TOKEN": address.token or ""}
+    env.pop(f"{PREFIX}DATABASE_URL", None)
+    command = [sys.executable, "-P", "-m", "tsgd_api", "worker"]
+    command += [f"--plugin={plugin}" for plugin in plugins]
+    workers: list[subprocess.Popen[bytes]] = []
+    try:
+        for index in range(count):
+            share = ["--share", str(index), str(count)]
+            workers.append(subprocess.Popen([*command, *share], env=env, start_new_session=True))
+        yield workers
+    finally:
+        for worker in workers:
+            worker.terminate()
+        for worker in workers:
+            with suppress(subprocess.TimeoutExpired):
+                worker.wait(WORKER_EXIT_SECONDS)
+            worker.kill()
+
+
+def watch(workers: Sequence[subprocess.Popen[bytes]]) -> None:
+    """Wait for ever, and say so when a local worker ends."""
+    alive = list(workers)
+    while True:
+        time.sleep(0.5)
+        for worker in [worker for worker in alive if worker.poll() is not None]:
+            alive.remove(worker)
+            log.error(
+                "A local worker ended with status %d. Start another with: tsgd-sweep worker",
+                worker.returncode,
+            )

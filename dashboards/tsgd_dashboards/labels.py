@@ -1,0 +1,114 @@
+"""How names and numbers are written, the same in figures, tables and the terminal. Plain text."""
+
+import math
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+
+from tsgd_sweep.parameters import Params, Value
+from tsgd_sweep.views import SweepView
+
+SYMBOLS = {"gamma": "γ", "ur": "UR", "lr": "LR"}
+TRANSITION_FORMS = ("gamma", "transition")
+HEADINGS = {
+    "gamma": "γ, which sets the transition",
+    "transition": "The transition, which sets γ",
+    "ur": "UR, the upper rate",
+    "lr": "LR, the lower rate",
+}
+PLAIN_DETAILS = ("device", "precision", "path")
+MISSING = "–"
+
+
+def name(parameter: str) -> str:
+    return SYMBOLS.get(parameter, parameter)
+
+
+def heading(parameter: str) -> str:
+    return HEADINGS.get(parameter, parameter)
+
+
+def metric(metric_name: str) -> str:
+    words = metric_name.replace("val_", "validation_", metric_name.startswith("val_"))
+    return words[:1].upper() + words[1:].replace("_", " ")
+
+
+def is_accuracy(metric_name: str) -> bool:
+    """Only the built-in ones, which are known to be fractions: a plugin's may be a percentage."""
+    return metric_name in ("train_accuracy", "val_accuracy", "test_accuracy")
+
+
+def gamma(number: float) -> str:
+    """With four digits of γ − 1, which is what tells one γ from another."""
+    if not 1 < number < 2:
+        return f"{number:.5g}"
+    return f"{number:.{3 - math.floor(math.log10(number - 1))}f}"
+
+
+def share(transition: float | None) -> str:
+    if transition is None:
+        return "never"
+    fraction = Fraction(transition).limit_denominator(16)
+    exact = fraction.denominator in (1, 2, 3, 4, 8, 16) and math.isclose(fraction, transition)
+    return str(fraction) if exact else f"{transition:.4g}"
+
+
+def value(parameter: str, given: Value) -> str:
+    if given is None:
+        return MISSING
+    if isinstance(given, bool):
+        return str(given).lower()
+    if not isinstance(given, float):
+        return str(given)
+    return {"gamma": gamma, "transition": share}.get(parameter, "{:.6g}".format)(given)
+
+
+def level(parameter: str, params: Params) -> str:
+    """A swept value. γ and the transition always come together."""
+    own, transition = params.get("gamma"), params.get("transition")
+    if parameter not in TRANSITION_FORMS or "steps" not in params or not isinstance(own, float):
+        return value(parameter, params[parameter])
+    at = share(transition if isinstance(transition, float) else None)
+    return f"{gamma(own)} (at {at})" if parameter == "gamma" else f"{at} (γ {gamma(own)})"
+
+
+def settings(chosen: Iterable[str], params: Params) -> str:
+    return ", ".join(f"{name(key)} = {level(key, params)}" for key in chosen)
+
+
+def details(how: Mapping[str, str]) -> str:
+    plain = [how[key] for key in PLAIN_DETAILS if key in how]
+    others = [f"{key}: {text}" for key, text in how.items() if key not in PLAIN_DETAILS]
+    return " · ".join(plain + others)
+
+
+def result(number: float | None, metric_name: str) -> str:
+    if number is None:
+        return MISSING
+    return f"{number:.2%}" if is_accuracy(metric_name) and abs(number) <= 1 else f"{number:.5g}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 99.5:
+        return f"{seconds:.1f} s" if seconds < 9.95 else f"{seconds:.0f} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    if hours >= 48:
+        return f"{hours / 24:.1f} days"
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def runs_done(sweep: SweepView) -> int:
+    return sum(sweep.runs[state] for state in ("complete", "diverged", "pruned", "failed"))
+
+
+def tally(sweep: SweepView) -> str:
+    unsampled = sweep.total_runs - sum(sweep.runs.values())
+    counts = [*sweep.runs.items(), ("yet to be sampled", unsampled)]
+    return ", ".join(f"{number:,} {state}" for state, number in counts if number)
+
+
+def left_out(sweep: SweepView) -> str:
+    return f"{count(sweep.left_out, 'point')} left out. The first: {sweep.left_out_reason}"

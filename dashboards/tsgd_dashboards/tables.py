@@ -1,0 +1,96 @@
+"""The table beside a parameter's figures. For γ it is the paper's Table 6, with results."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tsgd_dashboards import labels
+from tsgd_sweep.analysis.results import Results, TrialResult
+from tsgd_sweep.analysis.seeds import estimate
+from tsgd_sweep.analysis.slices import Slice, slice_along
+from tsgd_sweep.errors import NotFound, quoted
+from tsgd_sweep.spec import SAMPLED
+from tsgd_sweep.transition import PAPER_STEPS, gamma_for, transition_point, transition_table
+
+MOST_ROWS = 50
+# The paper's printed γ, at its true 78,200 steps, lie within this of the table's transitions.
+SAME_ROW = 0.04
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str
+
+
+def levels(results: Results, parameter: str) -> Table:
+    spec = results.spec
+    if parameter not in spec.swept:
+        raise NotFound(f"This sweep does not vary {quoted(parameter)}.")
+    along = slice_along(results, parameter)
+    sampled = spec.method in SAMPLED
+    trials = along.lines if sampled or len(along.trials) > MOST_ROWS else along.trials
+    measured = [labels.metric(spec.metric.name), "Seeds"]
+    note = _note(results, along, len(trials))
+    if spec.is_image and parameter in labels.TRANSITION_FORMS and trials:
+        header = ["Transition", "Step", "γ", f"γ at {PAPER_STEPS:,}", *measured]
+        rows = _transition_rows(results, trials, complete_table=not sampled)
+        return Table("Table 6: the transition and γ", header, rows, note)
+    rows = [[labels.level(parameter, trial.params), *_measured(results, trial)] for trial in trials]
+    name = labels.name(parameter)
+    return Table(f"Results by {name}", [name, *measured], rows, note)
+
+
+def _transition_rows(
+    results: Results, trials: Sequence[TrialResult], complete_table: bool
+) -> list[list[str]]:
+    params: list[dict[str, Any]] = [trial.params for trial in trials]
+    points = [
+        (transition_point(each["steps"], gamma=each["gamma"]), _measured(results, trial))
+        for each, trial in zip(params, trials, strict=True)
+    ]
+    swept = [point.transition or math.inf for point, _ in points]
+    points += [
+        (point, ["not swept", ""])
+        for point in transition_table(params[0]["steps"])
+        if complete_table
+        and not any(math.isclose(point.transition or 0, at, rel_tol=SAME_ROW) for at in swept)
+    ]
+    return [
+        [
+            labels.share(point.transition),
+            f"{point.step:,}" if point.transition else labels.MISSING,
+            labels.gamma(point.gamma),
+            labels.gamma(gamma_for(point.transition or math.inf, PAPER_STEPS)),
+            *cells,
+        ]
+        for point, cells in sorted(points, key=lambda row: row[0].transition or math.inf)
+    ]
+
+
+def _measured(results: Results, trial: TrialResult) -> list[str]:
+    row, metric = estimate(trial), results.spec.metric.name
+    if row.diverged:
+        return ["diverged", f"{row.diverged} of {row.seeds} diverged"]
+    value = labels.result(row.mean, metric)
+    if row.margin is not None:
+        value += f" ± {row.margin * 100:.2f}" if value.endswith("%") else f" ± {row.margin:.2g}"
+    done = len(row.values)
+    return [value, str(done) if done == row.seeds else f"{done} of {row.seeds}"]
+
+
+def _note(results: Results, along: Slice, shown: int) -> str:
+    spec = results.spec
+    how = "the mean over seeds ± its 95% t interval" if len(spec.seeds) > 1 else "from one seed"
+    note = f"Each run’s {spec.metric.summary} value: {how}."
+    if shown < len(along.trials):
+        note += f" {shown} of {len(along.trials):,} trials are shown."
+    if along.held:
+        source = "the baseline" if spec.baseline else "the best trial"
+        note += f" Held as in {source}: {labels.settings(along.held, along.held)}."
+    elif len(spec.swept) > 1:
+        note += " The other parameters differ from row to row."
+    return note

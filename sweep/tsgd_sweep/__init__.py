@@ -1,0 +1,8 @@
+"""What a sweep is: its file, its workloads, its queue and its results."""
+
+from tsgd_sweep.client import Client
+from tsgd_sweep.errors import SweepError
+from tsgd_sweep.parameters import Gamma
+from tsgd_sweep.workload import Diverged, Run, workload
+
+__all__ = ["Client", "Diverged", "Gamma", "Run", "SweepError", "workload"]

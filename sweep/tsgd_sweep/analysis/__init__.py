@@ -1,0 +1,1 @@
+"""From stored runs to plain records that figures and tables draw."""

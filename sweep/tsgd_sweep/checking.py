@@ -1,0 +1,236 @@
+"""From a sweep file's tree to a `Spec`, or to an error that names the field and the mend."""
+
+import contextlib
+import secrets
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from tsgd_sweep import image, limits
+from tsgd_sweep.errors import Infeasible, InvalidInput, quoted, suggest
+from tsgd_sweep.parameters import Parameter, Params, Value
+from tsgd_sweep.protocol import Dataset
+from tsgd_sweep.spec import ADAPTIVE, SAMPLED, Axis, Method, Range, Spec
+from tsgd_sweep.sweepfile import Branch, Tree, branch
+from tsgd_sweep.views import Metric, Summary
+from tsgd_sweep.workload import Goal, WorkloadSchema
+
+TEXT = Parameter(type="string")
+FLAG = Parameter(type="boolean")
+METHOD = Parameter(type="string", choices=list(get_args(Method)))
+GOAL = Parameter(type="string", choices=list(get_args(Goal)))
+SUMMARY = Parameter(type="string", choices=list(get_args(Summary)))
+TRIALS = Parameter(type="integer", bounds={"minimum": 1, "maximum": limits.RUNS})
+SEED = Parameter(type="integer", bounds={"minimum": 0, "maximum": limits.LARGEST_ID})
+SEED_COUNT = Parameter(type="integer", bounds={"minimum": 1, "maximum": limits.SEEDS})
+GOAL_BY_SUFFIX = {"accuracy": "maximize", "loss": "minimize"}
+
+
+def check(
+    top: Branch, workloads: Mapping[str, WorkloadSchema], datasets: Mapping[str, Dataset]
+) -> Spec:
+    def get(key: str, kind: Parameter, default: Any) -> Any:
+        return default if top.get(key, "") in ("", "null") else kind.parse(top[key], key)
+
+    workload = _workload(get("workload", TEXT, image.IMAGE.name), workloads)
+    method = get("method", METHOD, "grid")
+    fixed, swept = _parameters(top.get("parameters", {}), workload)
+    baseline = _baseline(top.get("baseline", {}), method, workload, fixed)
+    fixed |= {name: value for name, value in baseline.items() if name not in swept}
+    trials = get("trials", TRIALS, None)
+    _check_method(method, trials, swept)
+    for name, parameter in workload.parameters.items():
+        if parameter.required and name not in fixed and name not in swept:
+            raise InvalidInput(f"parameters.{name}", "it has no default. Give it a value.")
+    description = top.get("description", "")
+    if isinstance(description, str):
+        description = " ".join(description.split())
+
+    spec = Spec(
+        name=get("name", TEXT, "") or "-".join([workload.name, *swept])[: limits.NAME_LENGTH],
+        description=str(TEXT.parse(description, "description")),
+        workload=workload,
+        method=method,
+        trials=trials,
+        seeds=_seeds(top.get("seeds", "1")),
+        fixed=fixed,
+        swept=swept,
+        baseline={name: value for name, value in baseline.items() if name in swept},
+        metric=_metric(top.get("metric", {}), workload, method),
+        sampler_seed=get("sampler_seed", SEED, secrets.randbelow(limits.LARGEST_ID)),
+        datasets={},
+    )
+    if spec.is_image:
+        spec = _with_datasets(spec, datasets)
+    return _with_whole_baseline(spec) if method == "one_at_a_time" else spec
+
+
+def _workload(name: str, workloads: Mapping[str, WorkloadSchema]) -> WorkloadSchema:
+    if name not in workloads:
+        raise InvalidInput(
+            "workload",
+            f"no worker has offered {quoted(name)}. {suggest(name, workloads)} "
+            "For your own, first start: tsgd-sweep worker --plugin FILE",
+        )
+    return workloads[name]
+
+
+def _parameters(tree: Tree, workload: WorkloadSchema) -> tuple[Params, dict[str, Axis]]:
+    fixed: Params = {}
+    swept: dict[str, Axis] = {}
+    for name, given in branch(tree, "parameters", workload.parameters).items():
+        field, parameter = f"parameters.{name}", workload.parameters[name]
+        if isinstance(given, dict):
+            form = branch(given, field, ("value", "values", "min", "max", "log"))
+            if form.keys() == {"value"}:
+                fixed[name] = parameter.parse(form["value"], f"{field}.value")
+            elif form.keys() == {"values"}:
+                swept[name] = _values(form["values"], parameter, f"{field}.values")
+            else:
+                swept[name] = _range(form, parameter, field)
+        elif isinstance(given, list):
+            swept[name] = _values(given, parameter, field)
+        elif given == "":
+            raise InvalidInput(field, "it has no value. Give one, or remove the line.")
+        else:
+            fixed[name] = parameter.parse(given, field)
+    return fixed, swept
+
+
+def _values(tree: Tree, parameter: Parameter, field: str) -> list[Value]:
+    if not isinstance(tree, list):
+        raise InvalidInput(field, f"expected a list such as [1, 2], not {quoted(tree)}.")
+    if not tree:
+        raise InvalidInput(field, "the list is empty. Give at least one value.")
+    values = (parameter.parse(item, f"{field}[{index}]") for index, item in enumerate(tree))
+    return list(dict.fromkeys(values))
+
+
+def _range(form: Branch, parameter: Parameter, field: str) -> Range:
+    if form.keys() - {"log"} != {"min", "max"}:
+        raise InvalidInput(field, "give one of {value: x}, {values: [...]} and {min: a, max: b}.")
+    if parameter.type not in ("integer", "number") or parameter.choices:
+        raise InvalidInput(field, "it cannot take a range. List its values.")
+    number = parameter.model_copy(update={"nullable": False})
+    bounds = Range.model_validate(
+        {key: number.parse(form[key], f"{field}.{key}") for key in ("min", "max")}
+        | {"log": FLAG.parse(form.get("log", "false"), f"{field}.log")}
+    )
+    if bounds.min >= bounds.max:
+        mend = "Swap them." if bounds.min > bounds.max else "Give it as a single value."
+        raise InvalidInput(field, f"min ({bounds.min}) must be below max ({bounds.max}). {mend}")
+    if bounds.max - bounds.min > 1e150:
+        raise InvalidInput(field, "the range is wider than 1e150. Narrow it.")
+    if bounds.log and bounds.min <= parameter.log_origin:
+        raise InvalidInput(
+            field,
+            f"a log range must lie above {parameter.log_origin:g}. Raise min, or remove log.",
+        )
+    return bounds
+
+
+def _check_method(method: str, trials: int | None, swept: Mapping[str, Axis]) -> None:
+    sampled = " or ".join(SAMPLED)
+    if method in SAMPLED:
+        if trials is None:
+            raise InvalidInput("trials", f"{method} needs a number of trials, as in 'trials: 40'.")
+        if not swept:
+            raise InvalidInput("parameters", f"{method} needs a list or a range to sample from.")
+        return
+    for name, axis in swept.items():
+        if isinstance(axis, Range):
+            raise InvalidInput(
+                f"parameters.{name}",
+                f"{method} cannot sample a range. List the values, or set method to {sampled}.",
+            )
+    if trials is not None:
+        raise InvalidInput(
+            "trials", f"{method} trains all its points. Remove trials, or set method to {sampled}."
+        )
+
+
+def _seeds(tree: Tree) -> list[int]:
+    if not isinstance(tree, list):
+        return list(range(1, int(SEED_COUNT.parse(tree, "seeds") or 1) + 1))
+    if len(tree) > limits.SEEDS:
+        raise InvalidInput("seeds", f"give at most {limits.SEEDS} seeds.")
+    return [int(seed or 0) for seed in _values(tree, SEED, "seeds")]
+
+
+def _baseline(tree: Tree, method: str, workload: WorkloadSchema, fixed: Params) -> Params:
+    given = branch(tree, "baseline", workload.parameters)
+    if given and method != "one_at_a_time":
+        raise InvalidInput("baseline", "only one_at_a_time has one. Remove it, or set that method.")
+    baseline = {
+        name: workload.parameters[name].parse(raw, f"baseline.{name}")
+        for name, raw in given.items()
+    }
+    for name, value in baseline.items():
+        if fixed.get(name, value) != value:
+            raise InvalidInput(
+                f"baseline.{name}", f"parameters.{name} fixes it at {fixed[name]}. Remove one."
+            )
+    return baseline
+
+
+def _with_whole_baseline(spec: Spec) -> Spec:
+    known = spec.workload.parameters
+    for name in spec.swept:
+        if known[name].required and name not in spec.baseline:
+            raise InvalidInput(f"baseline.{name}", "it has no default to hold. Give it a value.")
+    try:
+        resolved = spec.resolve(spec.baseline)
+    except Infeasible as error:
+        raise InvalidInput("baseline", f"it cannot be trained. {error}") from None
+    baseline = {name: resolved[name] for name in spec.swept}
+    return spec.model_copy(update={"baseline": baseline})
+
+
+def _with_datasets(spec: Spec, known: Mapping[str, Dataset]) -> Spec:
+    """Keep the data sets that the sweep uses, and check what no single trial would show."""
+    if {"gamma", "transition"} <= spec.swept.keys() | {
+        name for name, value in spec.fixed.items() if value is not None
+    }:
+        raise InvalidInput(
+            "parameters.gamma", "give gamma or transition, not both: each sets the other."
+        )
+    held = (spec.fixed | spec.baseline).get("dataset", spec.workload.parameters["dataset"].default)
+    listed = spec.swept.get("dataset", [])
+    assert isinstance(listed, list)
+    names = [image.find_dataset(str(name), known).name for name in listed]
+    used = [*names, image.find_dataset(str(held), known).name]
+    spec = spec.model_copy(
+        update={
+            "datasets": {name: known[name] for name in used},
+            "swept": spec.swept | ({"dataset": list(dict.fromkeys(names))} if names else {}),
+        }
+    )
+    # A search meets the ends of a range only hours in, if at all.
+    ends = {
+        name: [axis.min, axis.max] if isinstance(axis, Range) else axis
+        for name, axis in spec.swept.items()
+    }
+    for name, values in ends.items() if spec.method in SAMPLED else ():
+        for value in values:
+            with contextlib.suppress(Infeasible):
+                spec.resolve({other: axis[0] for other, axis in ends.items()} | {name: value})
+    return spec
+
+
+def _metric(tree: Tree, workload: WorkloadSchema, method: str) -> Metric:
+    form = branch(
+        {"name": tree} if isinstance(tree, str) and tree not in ("", "null") else tree,
+        "metric",
+        ("name", "goal", "summary"),
+    )
+    default = (method in ADAPTIVE and workload.search_metric) or workload.metric
+    names = Parameter(type="string", choices=[*workload.metrics] or None)
+    name = str(names.parse(form["name"], "metric.name")) if form.get("name") else default
+    goal: Value
+    if "goal" in form:
+        goal = GOAL.parse(form["goal"], "metric.goal")
+    elif name in (workload.metric, workload.search_metric):
+        goal = workload.goal
+    elif not (goal := GOAL_BY_SUFFIX.get(name.rpartition("_")[2])):
+        raise InvalidInput("metric.goal", f"say whether to maximize or minimize {name}.")
+    summary = SUMMARY.parse(form.get("summary", "last"), "metric.summary")
+    return Metric.model_validate({"name": name, "goal": goal, "summary": summary})

@@ -1,0 +1,56 @@
+"""Errors meant for users. Each says what is wrong, where, and the mend."""
+
+import difflib
+import reprlib
+from collections.abc import Iterable
+
+
+class SweepError(Exception):
+    """An error whose message is all that the user needs."""
+
+
+class InvalidInput(SweepError):
+    def __init__(self, field: str, problem: str) -> None:
+        super().__init__(field, problem)
+
+    def __str__(self) -> str:
+        return ": ".join(self.args)
+
+    def within(self, parent: str) -> "InvalidInput":
+        field, problem = self.args
+        return InvalidInput(f"{parent}.{field}", problem)
+
+
+class Infeasible(InvalidInput):
+    """Values that are each allowed, but cannot be trained together."""
+
+
+class TooLarge(InvalidInput):
+    pass
+
+
+class NotFound(SweepError):
+    pass
+
+
+class Conflict(SweepError):
+    """The request does not fit the present state, as with a lease that was lost."""
+
+
+class Unavailable(SweepError):
+    """The service or its database did not answer. The same request may work later."""
+
+
+def quoted(value: object) -> str:
+    """A user's value, cut short enough for a message."""
+    short = reprlib.Repr()
+    short.maxlevel, short.maxstring = 2, 60
+    return short.repr(value)
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The mend for an unknown word: the nearest known one, or else all of them."""
+    names = list(known)
+    if nearest := difflib.get_close_matches(word[:100].lower(), names, n=1):
+        return f"Did you mean {nearest[0]}?"
+    return f"Use one of: {', '.join(names)}." if names else "Remove it."

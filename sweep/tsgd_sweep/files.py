@@ -1,0 +1,32 @@
+"""Files that appear whole or not at all, and are known by their SHA-256."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def draft(folder: Path) -> Iterator[Path]:
+    """A new private file in `folder`, which is removed unless `publish` moved it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor, name = tempfile.mkstemp(dir=folder, suffix=".part")
+    os.close(descriptor)
+    try:
+        yield Path(name)
+    finally:
+        Path(name).unlink(missing_ok=True)
+
+
+def publish(source: Path, target: Path) -> None:
+    """Move a finished draft into place, so that even a power cut leaves no half of it there."""
+    with source.open("rb") as file:
+        os.fsync(file.fileno())
+    source.replace(target)

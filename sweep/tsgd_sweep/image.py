@@ -1,0 +1,177 @@
+"""The `image` workload's parameters. They live here so that the service, which never imports
+torch, can check and resolve them."""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from tsgd_sweep import limits
+from tsgd_sweep.errors import Infeasible, InvalidInput, quoted, suggest
+from tsgd_sweep.parameters import Gamma, Params
+from tsgd_sweep.protocol import Dataset
+from tsgd_sweep.transition import TransitionPoint, transition_point
+from tsgd_sweep.workload import WorkloadSchema, parameters_of
+
+STANDARD_DATASETS = {
+    name: Dataset(name=name, train=train, test=test, shape=shape, classes=classes)
+    for name, train, test, shape, classes in [
+        ("cifar10", 50_000, 10_000, (32, 32, 3), 10),
+        ("cifar100", 50_000, 10_000, (32, 32, 3), 100),
+        ("mnist", 60_000, 10_000, (28, 28, 1), 10),
+        ("fashion_mnist", 60_000, 10_000, (28, 28, 1), 10),
+        ("digits", 1_297, 500, (8, 8, 1), 10),
+    ]
+}
+AUGMENTED = ("cifar10", "cifar100")
+
+Transition = Annotated[float, Field(gt=0, le=1)]
+Count = Annotated[int, Field(ge=1)]
+Precision = Literal["auto", "fp32", "bf16", "fp16"]
+
+
+class ImageParams(BaseModel, frozen=True):
+    """The defaults are the paper's CIFAR-10 run."""
+
+    dataset: str = Field(default="cifar10", description="A standard data set, or an added one")
+    model: Literal["resnet18", "fcnn"] = "resnet18"
+    width: int = Field(
+        default=64,
+        ge=1,
+        le=limits.WIDTH,
+        description="ResNet18's first stage; the FCNN's layers are 8×",
+    )
+    epochs: int = Field(default=200, ge=1, le=limits.EPOCHS)
+    batch_size: int = Field(default=128, ge=1, le=limits.BATCH_SIZE)
+    train_size: Count | None = Field(default=None, description="Images trained on. Default: all")
+    val_size: Annotated[int, Field(ge=0)] | None = Field(
+        default=None,
+        description="Training images held out. Default: a tenth if the metric needs them",
+    )
+    augment: Literal["auto", "none", "crop", "crop_flip"] = Field(
+        default="auto", description="auto is crop_flip for CIFAR, and none otherwise"
+    )
+    optimizer: Literal["tsgd"] = "tsgd"
+    gamma: Gamma | None = Field(default=None, description="Momentum's weight at step t is 1/γ^t")
+    transition: Transition | None = Field(
+        default=None, description="The share of the run at which that weight is 0.01. Default: 3/8"
+    )
+    ur: float = Field(default=0.1, ge=0, description="The upper rate, at the first step")
+    lr: float = Field(default=0.005, ge=0, description="The lower rate, at the last step")
+    momentum: float = Field(default=0.9, ge=0, lt=1)
+    dampening: float = Field(default=0.0, ge=0, le=1)
+    weight_decay: float = Field(default=5e-4, ge=0)
+    precision: Precision = "auto"
+
+
+class ImageRun(ImageParams, frozen=True):
+    """The parameters of one run, with nothing left open but the precision."""
+
+    train_size: int
+    val_size: int
+    gamma: float
+    transition: float | None
+    steps: int
+
+
+IMAGE = WorkloadSchema(
+    name="image",
+    metric="test_accuracy",
+    goal="maximize",
+    search_metric="val_accuracy",
+    metrics=[
+        "test_accuracy",
+        "train_accuracy",
+        "train_loss",
+        "test_loss",
+        "val_accuracy",
+        "val_loss",
+    ],
+    parameters=parameters_of(ImageParams),
+)
+
+
+def resolve(
+    params: Params, datasets: Mapping[str, Dataset] = STANDARD_DATASETS, metric: str = IMAGE.metric
+) -> ImageRun:
+    """Check the values against each other and the data, and work out those left open."""
+    given = ImageParams.model_validate(params)
+    dataset = find_dataset(given.dataset, datasets)
+    if given.lr > given.ur:
+        raise Infeasible(
+            "parameters.lr",
+            f"{given.lr:g} is above ur ({given.ur:g}). In TSGD, lr is the lower rate: "
+            "raise ur or lower lr.",
+        )
+    train_size, val_size = _split_sizes(given, dataset, needs_val=metric.startswith("val_"))
+    last_batch = (train_size - 1) % given.batch_size + 1
+    if given.model == "resnet18" and max(dataset.shape[:2]) <= 8 and last_batch == 1:
+        raise Infeasible(
+            "parameters.batch_size",
+            f"{given.batch_size} leaves a batch of one image, too few for BatchNorm on images "
+            "this small. Change batch_size or train_size.",
+        )
+    steps = given.epochs * math.ceil(train_size / given.batch_size)
+    try:
+        point = transition_point(steps, given.transition, given.gamma)
+    except InvalidInput as error:
+        raise error.within("parameters") from None
+    usual_augment = "crop_flip" if dataset.name in AUGMENTED else "none"
+    return ImageRun.model_validate(
+        dict(given)
+        | {
+            "dataset": dataset.name,
+            "train_size": train_size,
+            "val_size": val_size,
+            "augment": usual_augment if given.augment == "auto" else given.augment,
+            "gamma": point.gamma,
+            "transition": point.transition,
+            "steps": steps,
+        }
+    )
+
+
+def convert(steps: int, transition: str | None, gamma: str | None) -> TransitionPoint:
+    """The calculator: both forms from either, typed as in a sweep file."""
+    given: dict[str, Any] = {
+        name: IMAGE.parameters[name].parse(text or "", name)
+        for name, text in (("transition", transition), ("gamma", gamma))
+    }
+    return transition_point(steps, **given)
+
+
+def dataset_name(typed: str) -> str:
+    """One spelling for CIFAR-10, cifar10, Fashion-MNIST and the like."""
+    standard = {name.replace("_", ""): name for name in STANDARD_DATASETS}
+    return standard.get(typed.lower().replace("-", "").replace("_", ""), typed.lower())
+
+
+def find_dataset(typed: str, datasets: Mapping[str, Dataset]) -> Dataset:
+    if dataset_name(typed) not in datasets:
+        raise InvalidInput(
+            "parameters.dataset",
+            f"there is no data set {quoted(typed)}. {suggest(typed, datasets)} "
+            "Add your own with: tsgd-sweep data add NAME FILE.npz",
+        )
+    return datasets[dataset_name(typed)]
+
+
+def _split_sizes(given: ImageParams, dataset: Dataset, needs_val: bool) -> tuple[int, int]:
+    val_size = given.val_size
+    if val_size is None:
+        val_size = max(1, dataset.train // 10) if needs_val else 0
+    if val_size >= dataset.train or (needs_val and val_size == 0):
+        raise InvalidInput(
+            "parameters.val_size",
+            f"give from {int(needs_val)} to {dataset.train - 1} for {dataset.name} with this "
+            f"metric, not {val_size}.",
+        )
+    available = dataset.train - val_size
+    if given.train_size is not None and given.train_size > available:
+        held = f" after {val_size} are held out for validation" if val_size else ""
+        raise InvalidInput(
+            "parameters.train_size",
+            f"{dataset.name} has {available} training images{held}. Give at most that many.",
+        )
+    return given.train_size or available, val_size

@@ -1,0 +1,184 @@
+"""The state changes of runs, trials and sweeps, each inside its caller's transaction.
+
+The caller has locked the run. `touch` then locks the sweep, which orders the changes to it and
+to its trials.
+"""
+
+import statistics
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlalchemy import exists, func, insert, select, update
+from sqlalchemy.orm import Session
+
+from tsgd_sweep.designs import Design
+from tsgd_sweep.errors import NotFound
+from tsgd_sweep.store.tables import RecordRow, RunRow, SweepRow, TrialRow
+from tsgd_sweep.views import OPEN, Metric, RunState, SweepState
+
+MAX_FAILURES = 3  # Of the workload itself: it raised, crashed or hung.
+MAX_ATTEMPTS = 10  # Counting lost leases too, which are seldom the run's fault.
+FIRST_RUNS = 5  # If this many fail before any succeeds, the sweep stops.
+# The first of these among a trial's runs is the trial's state.
+PRECEDENCE: tuple[RunState, ...] = ("diverged", "failed", "cancelled", "pruned", "complete")
+
+
+def touch(session: Session, sweep_id: int) -> SweepRow:
+    """Lock the sweep, and let its pages know that something changed."""
+    sweep = session.scalar(
+        update(SweepRow)
+        .where(SweepRow.id == sweep_id)
+        .values(revision=SweepRow.revision + 1)
+        .returning(SweepRow)
+        .execution_options(populate_existing=True)
+    )
+    if sweep is None:
+        raise no_sweep(sweep_id)
+    return sweep
+
+
+def no_sweep(sweep_id: int) -> NotFound:
+    return NotFound(f"There is no sweep {sweep_id}. See them all with: tsgd-sweep list")
+
+
+def add_trials(session: Session, sweep: SweepRow, design: Design, first: int = 0) -> None:
+    if design.first_infeasible:
+        sweep.left_out += design.left_out
+        sweep.left_out_reason = sweep.left_out_reason or str(design.first_infeasible)
+    if not design.configurations:
+        return
+    session.execute(
+        insert(TrialRow),
+        [
+            {"sweep_id": sweep.id, "number": number, "point": new.point, "params": new.params}
+            for number, new in enumerate(design.configurations, first)
+        ],
+    )
+    trial_ids = session.scalars(
+        select(TrialRow.id)
+        .where(TrialRow.sweep_id == sweep.id, TrialRow.number >= first)
+        .order_by(TrialRow.number)
+    ).all()
+    # Runs are claimed by id, so every configuration has one seed before any has two.
+    session.execute(
+        insert(RunRow),
+        [
+            {"sweep_id": sweep.id, "trial_id": trial_id, "seed": seed}
+            for seed in sweep.spec.seeds
+            for trial_id in trial_ids
+        ],
+    )
+
+
+def start(session: Session, run: RunRow) -> SweepRow:
+    sweep = touch(session, run.sweep_id)
+    if sweep.state == "queued":
+        sweep.state = "running"
+    if run.trial.state == "queued":
+        run.trial.state, run.trial.untold = "running", True
+    return sweep
+
+
+def complete(session: Session, sweep: SweepRow, run: RunRow, now: datetime) -> None:
+    """The workload returned. What it reported decides whether that is a result."""
+    metric = sweep.spec.metric
+    history = session.scalars(
+        select(RecordRow.metrics).where(RecordRow.run_id == run.id).order_by(RecordRow.position)
+    ).all()
+    values = [record[metric.name] for record in history if metric.name in record]
+    if not values:
+        reported = ", ".join(sorted({name for record in history for name in record})) or "nothing"
+        problem = f"The workload never reported the metric {metric.name}. It reported: {reported}."
+        end(session, run, "failed", now, problem)
+    elif values[-1] is None:
+        end(session, run, "diverged", now, f"{metric.name} is not finite")
+    else:
+        run.value = _summarise([value for value in values if value is not None], metric)
+        end(session, run, "complete", now)
+
+
+def _summarise(values: Sequence[float], metric: Metric) -> float:
+    if metric.summary == "last":
+        return values[-1]
+    return max(values) if metric.goal == "maximize" else min(values)
+
+
+def interrupt(session: Session, run: RunRow, now: datetime, error: str) -> None:
+    """An attempt ended without a result: queue the run again, or give it up."""
+    if run.failures >= MAX_FAILURES or run.attempts >= MAX_ATTEMPTS:
+        end(session, run, "failed", now, error)
+    else:
+        run.state, run.error = "queued", error
+
+
+def end(
+    session: Session,
+    run: RunRow,
+    state: RunState,
+    now: datetime,
+    error: str | None = None,
+) -> None:
+    run.state, run.error, run.finished_at, run.checkpoints = state, error, now, []
+    if state == "complete":
+        run.progress = 1.0
+    _settle(session, run.trial)
+
+
+def _settle(session: Session, trial: TrialRow) -> None:
+    runs = session.execute(select(RunRow.state, RunRow.value).where(RunRow.trial_id == trial.id))
+    states, values = zip(*runs, strict=True)
+    if not any(state in OPEN for state in states):
+        trial.state = next(state for state in PRECEDENCE if state in states)
+        trial.value = statistics.mean(values) if trial.state == "complete" else None
+        trial.untold = True
+
+
+def hopeless(session: Session, sweep: SweepRow) -> str | None:
+    """Why the sweep should stop, if its first runs all failed and none has a result."""
+    mine = RunRow.sweep_id == sweep.id
+    if session.scalar(select(exists().where(mine, RunRow.state.in_(("complete", "diverged"))))):
+        return None
+    first = session.execute(
+        select(RunRow.state, RunRow.error).where(mine).order_by(RunRow.id).limit(FIRST_RUNS)
+    ).all()
+    if not first or any(state != "failed" for state, _ in first):
+        return None
+    if len(first) < FIRST_RUNS and sweep.unsampled:
+        return None
+    cause = (first[0].error or "").strip().rpartition("\n")[2]
+    runs = "The first run" if len(first) == 1 else f"The first {len(first)} runs all"
+    return f"{runs} failed, so the sweep stopped. {cause}"
+
+
+def close(
+    session: Session, sweep_id: int, state: SweepState, now: datetime, error: str | None = None
+) -> None:
+    """End the sweep, and cancel whatever in it has not ended."""
+    unfinished = (RunRow.sweep_id == sweep_id) & RunRow.state.in_(OPEN)
+    session.execute(select(RunRow.id).where(unfinished).order_by(RunRow.id).with_for_update())
+    sweep = touch(session, sweep_id)
+    if sweep.state not in OPEN:
+        return
+    sweep.state, sweep.error, sweep.finished_at, sweep.unsampled = state, error, now, 0
+    session.execute(
+        update(RunRow).where(unfinished).values(state="cancelled", finished_at=now, checkpoints=[])
+    )
+    trials = TrialRow.sweep_id == sweep_id
+    # Optuna never heard of a trial that did not start, and need not now.
+    session.execute(
+        update(TrialRow).where(trials, TrialRow.state == "queued").values(state="cancelled")
+    )
+    for trial in session.scalars(select(TrialRow).where(trials, TrialRow.state == "running")):
+        _settle(session, trial)
+
+
+def is_done(session: Session, sweep: SweepRow) -> bool:
+    """Whether every trial has ended, and Optuna knows it."""
+    mine = TrialRow.sweep_id == sweep.id
+    pending = exists().where(mine, TrialRow.state.in_(OPEN)) | exists().where(mine, TrialRow.untold)
+    return not sweep.unsampled and not session.scalar(select(pending))
+
+
+def count_trials(session: Session, sweep_id: int) -> int:
+    last = session.scalar(select(func.max(TrialRow.number)).where(TrialRow.sweep_id == sweep_id))
+    return 0 if last is None else last + 1

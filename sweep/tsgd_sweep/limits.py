@@ -1,0 +1,17 @@
+"""How much input the service accepts. docs/reliability.md states the same numbers."""
+
+SWEEP_FILE_BYTES = 256 * 2**10
+MESSAGE_BYTES = 8 * 2**20
+UPLOAD_BYTES = 8 * 2**30
+NESTING = 16
+ALIASES = 100
+NAME_LENGTH = 200
+SEEDS = 1_000
+RUNS = 100_000
+WIDTH = 512
+EPOCHS = 100_000
+BATCH_SIZE = 65_536
+CLASSES = 100_000
+RECORDS = 1_000_000
+METRICS = 100
+LARGEST_ID = 2**31 - 1

@@ -1,0 +1,179 @@
+"""The tables. A change here needs a migration in migrations/versions/."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import (
+    JSON,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    MetaData,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+from tsgd_sweep.parameters import Params
+from tsgd_sweep.protocol import Checkpoint
+from tsgd_sweep.spec import Spec
+from tsgd_sweep.views import RunState, SweepState
+from tsgd_sweep.workload import Record, WorkloadSchema
+
+
+class UtcTime(TypeDecorator[datetime]):
+    """Stored without a zone, which SQLite lacks."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class Typed(TypeDecorator[Any]):
+    """JSON that is read back as the given type."""
+
+    impl = JSON
+    cache_ok = True
+
+    def __init__(self, kind: Any) -> None:
+        super().__init__()
+        self.kind = kind
+        self._adapter: TypeAdapter[Any] = TypeAdapter(kind)
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> Any:
+        return self._adapter.dump_python(value, mode="json")
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
+        return self._adapter.validate_python(value)
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+    type_annotation_map = {  # noqa: RUF012
+        datetime: UtcTime,
+        float: Double,
+        str: Text,
+        RunState: Text,
+        SweepState: Text,
+    }
+
+
+# Table names have a prefix because Optuna's own, such as `trials`, share the database.
+class SweepRow(Base):
+    __tablename__ = "tsgd_sweeps"
+    # SQLite would give a deleted sweep's id, and so its study's name, to the next one.
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    state: Mapped[SweepState] = mapped_column(default="queued", index=True)
+    workload: Mapped[str]
+    spec: Mapped[Spec] = mapped_column(Typed(Spec))
+    unsampled: Mapped[int]  # Trials that a search has yet to choose.
+    left_out: Mapped[int] = mapped_column(default=0)
+    left_out_reason: Mapped[str | None]
+    error: Mapped[str | None]
+    revision: Mapped[int] = mapped_column(default=0)
+    idempotency_key: Mapped[str | None] = mapped_column(unique=True)
+    request_digest: Mapped[str]
+    created_at: Mapped[datetime]
+    finished_at: Mapped[datetime | None]
+
+    @property
+    def study_name(self) -> str:
+        return f"{self.id}-{self.spec.name}"
+
+
+class TrialRow(Base):
+    __tablename__ = "tsgd_trials"
+    __table_args__ = (
+        UniqueConstraint("sweep_id", "number"),
+        Index(None, "sweep_id", "state", "value"),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    sweep_id: Mapped[int] = mapped_column(ForeignKey(SweepRow.id, ondelete="CASCADE"))
+    number: Mapped[int]
+    point: Mapped[Params] = mapped_column(JSON)
+    params: Mapped[Params] = mapped_column(JSON)
+    state: Mapped[RunState] = mapped_column(default="queued")
+    value: Mapped[float | None]
+    # True while Optuna's study lacks this state.
+    untold: Mapped[bool] = mapped_column(default=False, index=True)
+
+
+class RunRow(Base):
+    __tablename__ = "tsgd_runs"
+    __table_args__ = (
+        UniqueConstraint("trial_id", "seed"),
+        Index(None, "sweep_id", "state", "id"),
+        Index(None, "state", "lease_expires"),
+        {"sqlite_autoincrement": True},
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    sweep_id: Mapped[int] = mapped_column(ForeignKey(SweepRow.id, ondelete="CASCADE"))
+    trial_id: Mapped[int] = mapped_column(ForeignKey(TrialRow.id, ondelete="CASCADE"))
+    seed: Mapped[int]
+    state: Mapped[RunState] = mapped_column(default="queued")
+    value: Mapped[float | None]
+    error: Mapped[str | None]
+    attempts: Mapped[int] = mapped_column(default=0)
+    failures: Mapped[int] = mapped_column(default=0)
+    lease_token: Mapped[str | None] = mapped_column(unique=True)
+    lease_expires: Mapped[datetime | None]
+    sequence: Mapped[int] = mapped_column(default=0)
+    worker_id: Mapped[str | None]
+    worker_name: Mapped[str | None]
+    records: Mapped[int] = mapped_column(default=0)
+    progress: Mapped[float] = mapped_column(default=0.0)
+    seconds: Mapped[float] = mapped_column(default=0.0)
+    details: Mapped[dict[str, str]] = mapped_column(JSON, default=dict)
+    checkpoints: Mapped[list[Checkpoint]] = mapped_column(Typed(list[Checkpoint]), default=list)
+    started_at: Mapped[datetime | None]
+    reported_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+
+    trial: Mapped[TrialRow] = relationship()
+
+
+class RecordRow(Base):
+    __tablename__ = "tsgd_records"
+
+    run_id: Mapped[int] = mapped_column(ForeignKey(RunRow.id, ondelete="CASCADE"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    metrics: Mapped[Record] = mapped_column(JSON)
+
+
+class WorkerRow(Base):
+    __tablename__ = "tsgd_workers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    device: Mapped[str]
+    slots: Mapped[int]
+    note: Mapped[str]
+    workloads: Mapped[list[str]] = mapped_column(JSON)
+    last_seen: Mapped[datetime]
+
+
+class WorkloadRow(Base):
+    __tablename__ = "tsgd_workloads"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    schema: Mapped[WorkloadSchema] = mapped_column(Typed(WorkloadSchema))

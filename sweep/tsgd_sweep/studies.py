@@ -1,0 +1,74 @@
+"""Keeps each sweep's Optuna study equal to our tables, so that `optuna.load_study` opens it.
+
+Optuna commits on its own. A trial stays `untold` until that is done, and telling is safe to
+repeat, so a crash between the two commits is mended by the next pass.
+"""
+
+from collections.abc import Container
+
+import optuna
+from sqlalchemy import select, update
+
+from tsgd_sweep import search
+from tsgd_sweep.store.database import Database
+from tsgd_sweep.store.tables import SweepRow, TrialRow
+
+BATCH = 50  # Trials in one pass, so that a backlog does not keep leases from expiring.
+
+
+class Studies:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        # A Study caches its finished trials, which a cold load would read again on each pass.
+        self._open: dict[int, optuna.Study] = {}
+
+    def open(self, sweep: SweepRow) -> optuna.Study:
+        if (study := self._open.get(sweep.id)) is None:
+            study = self._open[sweep.id] = optuna.create_study(
+                storage=self._database.optuna,
+                study_name=sweep.study_name,
+                direction=sweep.spec.metric.goal,
+                sampler=optuna.samplers.RandomSampler(),  # Never asked; `search` does the sampling.
+                load_if_exists=True,
+            )
+        return study
+
+    def keep_only(self, sweep_ids: Container[int]) -> None:
+        self._open = {key: study for key, study in list(self._open.items()) if key in sweep_ids}
+
+    def catch_up(self) -> bool:
+        """Tell Optuna what it lacks. True if there may be more."""
+        with self._database.read() as session:
+            untold = select(TrialRow.sweep_id).where(TrialRow.untold).distinct()
+            sweeps = session.scalars(select(SweepRow).where(SweepRow.id.in_(untold))).all()
+        if not sweeps:
+            return False
+        with self._database.exclusive("studies"):
+            return max([self._tell(sweep) for sweep in sweeps]) == BATCH
+
+    def _tell(self, sweep: SweepRow) -> int:
+        study = self.open(sweep)
+        known = study.get_trials(deepcopy=False)
+        mine = select(TrialRow).where(TrialRow.sweep_id == sweep.id).order_by(TrialRow.number)
+        with self._database.read() as session:
+            untold = session.scalars(mine.where(TrialRow.untold).limit(BATCH)).all()
+            # Optuna numbers trials as they come, so none may be skipped.
+            last = untold[-1].number if untold else -1
+            new = session.scalars(mine.where(TrialRow.number.between(len(known), last))).all()
+        space = search.distributions(sweep.spec)
+        for trial in new:
+            state, value = search.optuna_result(sweep.spec, trial)
+            study.add_trial(
+                optuna.trial.create_trial(
+                    state=state, value=value, params=trial.point, distributions=space
+                )
+            )
+        for trial in untold:
+            state, value = search.optuna_result(sweep.spec, trial)
+            if trial.number < len(known) and state.is_finished():
+                study.tell(trial.number, value, state, skip_if_finished=True)
+        for trial in untold:
+            with self._database.write() as session:
+                unchanged = (TrialRow.id == trial.id) & (TrialRow.state == trial.state)
+                session.execute(update(TrialRow).where(unchanged).values(untold=False))
+        return len(untold)

@@ -1,0 +1,233 @@
+"""From the bytes of a sweep file to a tree whose leaves are all text.
+
+Nothing is typed here: YAML would make `1e-4` a string and `no` a boolean. The workload types it.
+"""
+
+import itertools
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.reader import ReaderError
+
+from tsgd_sweep import limits
+from tsgd_sweep.errors import InvalidInput, TooLarge, quoted, suggest
+
+Tree = str | list["Tree"] | dict[str, "Tree"]
+Branch = dict[str, Tree]
+
+FILE = "sweep file"
+KEYS = (
+    "name",
+    "description",
+    "workload",
+    "method",
+    "trials",
+    "seeds",
+    "parameters",
+    "baseline",
+    "metric",
+    "sampler_seed",
+)
+TWINS = {"gamma": "transition", "transition": "gamma"}
+
+
+def read(content: bytes, overrides: Iterable[str] = ()) -> Branch:
+    """Parse YAML or JSON, then apply overrides of the form KEY=VALUE."""
+    tree = _parse(content, FILE)
+    if tree == "":
+        raise InvalidInput(FILE, "it is empty. Start from a preset: tsgd-sweep presets")
+    if not isinstance(tree, dict):
+        raise InvalidInput(
+            FILE,
+            f"expected lines such as 'parameters:', not {quoted(tree)}. "
+            "With curl, send a file as --data-binary @FILE.",
+        )
+    top = branch(tree, "", KEYS)
+    for override in overrides:
+        _apply(top, override)
+    return top
+
+
+def branch(tree: Tree, field: str, known: Iterable[str] | None = None) -> Branch:
+    """A mapping with its keys in their one spelling, each of which must be `known`."""
+    if tree in ("", "null"):
+        return {}
+    if not isinstance(tree, dict):
+        raise InvalidInput(field, f"expected lines of 'key: value', not {quoted(tree)}.")
+    names = None if known is None else {canonical(name): name for name in known}
+    result: Branch = {}
+    for key, value in tree.items():
+        name = canonical(key)
+        place = f"{field}.{quoted(key)[1:-1]}".removeprefix(".")
+        if names is not None and name not in names:
+            stray = "" if field else " A workload's parameters go under 'parameters:'."
+            raise InvalidInput(place, f"unknown key. {suggest(name, names.values())}{stray}")
+        name = name if names is None else names[name]
+        if name in result:
+            raise InvalidInput(place, "it is given twice. Keep one.")
+        result[name] = value
+    return result
+
+
+def canonical(key: str) -> str:
+    name = key.strip().lower().replace("-", "_")
+    return "gamma" if name == "γ" else name
+
+
+def _apply(top: Branch, override: str) -> None:
+    key, equals, text = override.partition("=")
+    if not equals or not key.strip():
+        raise InvalidInput("set", f"expected KEY=VALUE, as in epochs=10, not {quoted(override)}.")
+    parent, _, name = canonical(key).rpartition(".")
+    name = canonical(name)
+    # A name is free text, in which YAML would find syntax.
+    literal = not parent and name in ("name", "description")
+    value = text if literal else _parse(text.encode(errors="surrogatepass"), f"set {quoted(key)}")
+    if not parent and name in KEYS:
+        top[name] = value
+        return
+    parent = parent or "parameters"
+    if parent not in ("parameters", "baseline", "metric"):
+        raise InvalidInput(
+            "set", f"{quoted(key)} is not a key. Set a parameter whole: ur={{min: 0.1, max: 1}}"
+        )
+    present = top.get(parent, {})
+    if parent == "metric" and isinstance(present, str):
+        present = {"name": present}
+    children = branch(present, parent)
+    children.pop(TWINS.get(name, ""), None)
+    top[parent] = children | {name: value}
+
+
+def _parse(content: bytes, field: str) -> Tree:
+    if len(content) > limits.SWEEP_FILE_BYTES:
+        raise TooLarge(field, f"it is larger than {limits.SWEEP_FILE_BYTES // 1024} KiB.")
+    try:
+        # JSON first: its tab indents and surrogate pairs are not YAML to this parser.
+        parsed = json.loads(
+            content, parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=tuple
+        )
+    except (ValueError, RecursionError):
+        return _parse_yaml(content, field)
+    return _from_json(parsed, field, depth=0)
+
+
+def _check_depth(depth: int, field: str) -> None:
+    if depth > limits.NESTING:
+        raise InvalidInput(field, f"it nests deeper than {limits.NESTING} levels. Flatten it.")
+
+
+def _from_json(node: Any, field: str, depth: int) -> Tree:
+    _check_depth(depth, field)
+    if isinstance(node, list):
+        return [_from_json(item, field, depth + 1) for item in node]
+    if not isinstance(node, tuple):
+        return node if isinstance(node, str) else json.dumps(node)
+    result: Branch = {}
+    for key, value in node:
+        if key in result:
+            raise InvalidInput(field, f"the key {quoted(key)} is given twice. Keep one.")
+        result[key] = _from_json(value, field, depth + 1)
+    return result
+
+
+def _parse_yaml(content: bytes, field: str) -> Tree:
+    try:
+        stream = YAML(typ="base", pure=True).parse(content)
+        documents = [tree for tree in _YamlReader(stream, field).documents() if tree != ""]
+    except ReaderError as error:
+        raise InvalidInput(
+            field, f"position {error.position} is not UTF-8 text. Save the file as UTF-8."
+        ) from None
+    except MarkedYAMLError as error:
+        line = error.problem_mark.line + 1
+        mend = "Indent with spaces" if "\\t" in error.problem else "Check the syntax there"
+        raise InvalidInput(f"{field}, line {line}", f"{error.problem}. {mend}.") from None
+    except (YAMLError, ValueError, OverflowError, AssertionError):
+        # ruamel lets these through for an escape beyond Unicode, or an unknown %YAML version.
+        raise InvalidInput(field, "it is neither YAML nor JSON. Check its syntax.") from None
+    if len(documents) > 1:
+        raise InvalidInput(field, "it holds several documents. Submit one sweep at a time.")
+    return documents[0] if documents else ""
+
+
+class _YamlReader:
+    """Builds the tree from the parser's events, so that a limit stops it at once."""
+
+    def __init__(self, stream: Iterator[Any], field: str) -> None:
+        self._stream = stream
+        self._field = field
+        self._anchors: dict[str, Tree] = {}
+        self._aliases = 0
+
+    def documents(self) -> Iterator[Tree]:
+        for event in self._stream:
+            if isinstance(event, events.NodeEvent):
+                yield self._node(event, depth=0)
+
+    def _place(self, event: Any) -> str:
+        return f"{self._field}, line {event.start_mark.line + 1}"
+
+    def _children(self) -> Iterator[Any]:
+        while not isinstance(event := next(self._stream), events.CollectionEndEvent):
+            yield event
+
+    def _node(self, event: Any, depth: int) -> Tree:
+        _check_depth(depth, self._place(event))
+        if isinstance(event, events.AliasEvent):
+            return self._alias(event)
+        tree: Tree
+        if isinstance(event, events.ScalarEvent):
+            tree = str(event.value)
+        elif isinstance(event, events.SequenceStartEvent):
+            tree = self._sequence(depth)
+        else:
+            tree = self._mapping(depth)
+        if event.anchor:
+            self._anchors[event.anchor] = tree
+        return tree
+
+    def _alias(self, event: Any) -> Tree:
+        self._aliases += 1
+        if self._aliases > limits.ALIASES:
+            raise InvalidInput(self._place(event), f"use at most {limits.ALIASES} aliases.")
+        if event.anchor not in self._anchors:
+            raise InvalidInput(
+                self._place(event), f"no anchor {quoted(event.anchor)} is complete before this."
+            )
+        return self._anchors[event.anchor]
+
+    def _sequence(self, depth: int) -> list[Tree]:
+        children = [(child, self._node(child, depth + 1)) for child in self._children()]
+        # In [0,05, 0,1] YAML sees four whole numbers. The author's own spacing tells otherwise.
+        gaps = {
+            right.start_mark.index - left.end_mark.index: (left, right)
+            for (left, _), (right, _) in itertools.pairwise(children)
+            if isinstance(left, events.ScalarEvent) and isinstance(right, events.ScalarEvent)
+        }
+        if 1 in gaps:
+            joined = ",".join(event.value for event in gaps[1])
+            if re.fullmatch(r"-?\d+,\d+" if len(gaps) > 1 else r"-?\d+,0\d+", joined):
+                raise InvalidInput(
+                    self._place(gaps[1][0]),
+                    f"{joined} could be one number or two. Write decimals with a point, no "
+                    "thousands separator, and a space after each comma.",
+                )
+        return [tree for _, tree in children]
+
+    def _mapping(self, depth: int) -> Branch:
+        result: Branch = {}
+        for child in self._children():
+            key = self._node(child, depth + 1)
+            if not isinstance(key, str):
+                raise InvalidInput(self._place(child), "a key must be a name.")
+            if key in result:
+                raise InvalidInput(
+                    self._place(child), f"the key {quoted(key)} is given twice. Keep one."
+                )
+            result[key] = self._node(next(self._stream), depth + 1)
+        return result

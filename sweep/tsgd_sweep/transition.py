@@ -1,0 +1,71 @@
+"""TSGD's schedules, and the arithmetic between γ and the transition point. All in float64."""
+
+import math
+from dataclasses import dataclass
+
+from tsgd_sweep.errors import InvalidInput
+
+K = 0.01
+DEFAULT_TRANSITION = 3 / 8
+TABLE_6 = tuple(eighths / 8 for eighths in range(1, 7))
+PAPER_STEPS = 80_000  # The paper rounds its 78,200 steps to this for Table 6.
+
+
+def gamma_for(transition: float, steps: int, k: float = K) -> float:
+    """The γ at which momentum's weight has fallen to `k` after `transition` of `steps`."""
+    try:
+        return math.pow(k, -1 / (transition * steps))
+    except OverflowError:
+        raise InvalidInput(
+            "transition", f"{transition:g} of {steps} steps is too short to give a γ. Raise it."
+        ) from None
+
+
+def transition_for(gamma: float, steps: int, k: float = K) -> float | None:
+    """The share of `steps` after which momentum's weight is `k`. With γ = 1 it never is."""
+    return -math.log(k) / (math.log(gamma) * steps) if gamma > 1 else None
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """What changes from step to step in Algorithm 1. Steps count from 1."""
+
+    gamma: float
+    ur: float
+    lr: float
+    steps: int
+
+    def weight(self, step: int) -> float:
+        """Momentum's share of the update; the plain gradient has the rest."""
+        return math.pow(self.gamma, -step)
+
+    def rate(self, step: int) -> float:
+        # Past the last step the formula would fall below `lr`, and in the end below zero.
+        return (self.ur - self.lr) * max(0.0, 1 - step / self.steps) + self.lr
+
+
+@dataclass(frozen=True)
+class TransitionPoint:
+    step: int | None
+    transition: float | None
+    gamma: float
+
+
+def transition_point(
+    steps: int, transition: float | None = None, gamma: float | None = None
+) -> TransitionPoint:
+    """Both forms of one setting, from either; from neither, the paper's default."""
+    if gamma is not None and transition is not None:
+        raise InvalidInput("gamma", "give gamma or transition, not both: each sets the other.")
+    if gamma is None:
+        transition = DEFAULT_TRANSITION if transition is None else transition
+        gamma = gamma_for(transition, steps)
+    else:
+        transition = transition_for(gamma, steps)
+    step = None if transition is None else round(transition * steps)
+    return TransitionPoint(step, transition, gamma)
+
+
+def transition_table(steps: int) -> list[TransitionPoint]:
+    """The paper's Table 6, for a run of any length."""
+    return [transition_point(steps, transition) for transition in TABLE_6]

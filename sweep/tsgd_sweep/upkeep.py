@@ -1,0 +1,113 @@
+"""What the service does unasked: expire leases, tell Optuna, close sweeps, remove checkpoints."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+from sqlalchemy import delete, select
+
+from tsgd_sweep import lifecycle
+from tsgd_sweep.errors import Unavailable
+from tsgd_sweep.scheduler import Clock, Scheduler
+from tsgd_sweep.store.database import Database
+from tsgd_sweep.store.tables import RunRow, SweepRow, WorkerRow
+from tsgd_sweep.studies import Studies
+from tsgd_sweep.views import OPEN, SweepState
+
+INTERVAL_SECONDS = 0.25
+WORKERS_REMEMBERED = timedelta(days=1)
+
+log = logging.getLogger(__name__)
+
+
+class Upkeep:
+    def __init__(
+        self, database: Database, scheduler: Scheduler, studies: Studies, clock: Clock
+    ) -> None:
+        self._database = database
+        self._scheduler = scheduler
+        self._studies = studies
+        self._clock = clock
+        self._reachable_since: datetime | None = None
+        self._last_pass = clock()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self._forget_old_workers()
+        stopping = threading.Event()
+        # Optuna has a thread of its own, so that its pace never delays a lease's end.
+        threads = [
+            threading.Thread(target=self._repeat, args=(job, stopping), daemon=True)
+            for job in (self.watch_leases, self.settle)
+        ]
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            stopping.set()
+            for thread in threads:
+                thread.join(timeout=2)
+
+    def watch_leases(self) -> bool:
+        """Expire leases, but only after workers had a whole lease in which to renew them.
+
+        While the service or its database was away nobody could, and the runs are not to blame.
+        """
+        now, lease = self._clock(), self._scheduler.lease
+        since, self._reachable_since = self._reachable_since, None
+        if since is None or now - self._last_pass > lease / 2:
+            since = now
+        self._last_pass = now
+        if now - since >= lease:
+            self._scheduler.expire_leases()
+        else:
+            self._database.ping()
+        self._reachable_since = since
+        return False
+
+    def settle(self) -> bool:
+        """True if more is waiting."""
+        more = self._studies.catch_up()
+        self._close_sweeps()
+        self._remove_checkpoints()
+        return more
+
+    def _repeat(self, job: Callable[[], bool], stopping: threading.Event) -> None:
+        failing = more = False
+        while not stopping.wait(0 if more else INTERVAL_SECONDS):
+            try:
+                more, failing = job(), False
+            except Exception as error:
+                if not failing:
+                    log.error("%s", error, exc_info=not isinstance(error, Unavailable))
+                more, failing = False, True
+
+    def _close_sweeps(self) -> None:
+        with self._database.read() as session:
+            sweeps = session.scalars(select(SweepRow).where(SweepRow.state == "running")).all()
+            errors = {sweep.id: lifecycle.hopeless(session, sweep) for sweep in sweeps}
+            done = {sweep.id for sweep in sweeps if lifecycle.is_done(session, sweep)}
+        self._studies.keep_only(errors)
+        for sweep_id, error in errors.items():
+            if error or sweep_id in done:
+                with self._database.write() as session:
+                    state: SweepState = "failed" if error else "finished"
+                    lifecycle.close(session, sweep_id, state, self._clock(), error)
+                log.info("Sweep %d %s. %s", sweep_id, state, error or "")
+
+    def _remove_checkpoints(self) -> None:
+        files = self._scheduler.checkpoints
+        if stored := files.run_ids():
+            with self._database.read() as session:
+                ended = RunRow.id.in_(stored) & RunRow.state.not_in(OPEN)
+                run_ids = session.scalars(select(RunRow.id).where(ended)).all()
+            for run_id in run_ids:
+                files.remove(run_id)
+
+    def _forget_old_workers(self) -> None:
+        with self._database.write() as session:
+            long_gone = WorkerRow.last_seen < self._clock() - WORKERS_REMEMBERED
+            session.execute(delete(WorkerRow).where(long_gone))

@@ -1,0 +1,105 @@
+"""What the service tells its users."""
+
+from datetime import datetime
+from typing import Generic, Literal, Self, TypeVar
+
+from pydantic import BaseModel, Field
+
+from tsgd_sweep.parameters import Params
+from tsgd_sweep.protocol import WorkerInfo
+from tsgd_sweep.workload import Goal, Record
+
+SweepState = Literal["queued", "running", "paused", "finished", "cancelled", "failed"]
+RunState = Literal["queued", "running", "complete", "diverged", "pruned", "failed", "cancelled"]
+Summary = Literal["last", "best"]
+OPEN = ("queued", "running")
+
+T = TypeVar("T")
+
+
+class Page(BaseModel, Generic[T]):
+    items: list[T]
+    total: int
+
+    @classmethod
+    def of(cls, everything: list[T], limit: int, offset: int) -> Self:
+        return cls(items=everything[offset : offset + limit], total=len(everything))
+
+
+class Metric(BaseModel, frozen=True):
+    name: str
+    goal: Goal
+    summary: Summary = "last"
+
+    @property
+    def sign(self) -> int:
+        """Multiplied by this, a greater value is a better one."""
+        return 1 if self.goal == "maximize" else -1
+
+
+class Best(BaseModel):
+    trial: int
+    params: Params
+    value: float
+
+
+class SweepView(BaseModel):
+    id: int
+    name: str
+    state: SweepState
+    url: str
+    study_name: str
+    workload: str
+    method: str
+    metric: Metric
+    swept: list[str]
+    seeds: list[int]
+    best: Best | None
+    runs: dict[RunState, int]
+    total_runs: int = Field(description="With those that a search has yet to sample")
+    left_out: int = Field(description="Points that cannot be trained, such as lr above ur")
+    left_out_reason: str | None
+    progress: float
+    seconds_left: float | None
+    waiting_for: str | None
+    error: str | None
+    created_at: datetime
+    finished_at: datetime | None
+    revision: int = Field(description="Rises whenever the sweep or one of its runs changes")
+
+
+class RunView(BaseModel):
+    id: int
+    sweep: int
+    trial: int
+    seed: int
+    state: RunState
+    params: Params
+    value: float | None
+    attempts: int
+    reused: bool = False
+    error: str | None
+    waiting_for: str | None
+    progress: float
+    seconds: float
+    worker: str | None
+    details: dict[str, str] = Field(description="How it was trained: device, precision, path")
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class RunDetail(RunView):
+    history: list[Record]
+
+
+class WorkerView(WorkerInfo):
+    id: str
+    workloads: list[str]
+    runs: list[int]
+    last_seen: datetime
+
+
+class Preset(BaseModel):
+    name: str
+    description: str
+    text: str

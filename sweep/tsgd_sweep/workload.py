@@ -1,0 +1,159 @@
+"""The contract between a sweep and the code that its runs execute."""
+
+import inspect
+import math
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, SupportsFloat
+
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, create_model
+
+from tsgd_sweep import limits
+from tsgd_sweep.errors import InvalidInput
+from tsgd_sweep.parameters import Parameter, Params
+
+Goal = Literal["maximize", "minimize"]
+Name = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$", max_length=limits.NAME_LENGTH)]
+Record = dict[Name, int | FiniteFloat | None]
+State = Mapping[str, Any]
+
+
+class Diverged(Exception):
+    """Ends a run as `diverged`, which is a result and is never retried."""
+
+
+class Run:
+    """What a workload is handed. Make one yourself to call a workload outside any sweep."""
+
+    def __init__(self, seed: int = 1, device: str = "cpu", dataset_file: Path | None = None):
+        self.seed = seed
+        self.device = device
+        self.dataset_file = dataset_file
+        self.history: list[Record] = []
+        self.details: dict[str, str] = {}
+
+    def report(self, **metrics: SupportsFloat) -> None:
+        """Add a point to the curves. A non-finite `loss` or `*_loss` ends the run as diverged."""
+        record = {name: _number(name, value) for name, value in metrics.items()}
+        self._add(record)
+        for name, value in record.items():
+            if value is None and (name == "loss" or name.endswith("_loss")):
+                raise Diverged(f"{name} is not finite")
+
+    def progress(self, fraction: float) -> None:
+        """Say how much of the run is done, for the time left. It also shows that it is alive."""
+
+    def describe(self, **details: str) -> None:
+        """Record how the run is being trained, such as its precision."""
+        self.details.update(details)
+
+    def restore(self) -> State | None:
+        """The state of this run's last checkpoint, if an earlier attempt left one."""
+        return None
+
+    def checkpoint(self, state: Callable[[], State]) -> None:
+        """Mark a point from which the run could resume. `state` is called only when one is due."""
+
+    def _add(self, record: Record) -> None:
+        self.history.append(record)
+
+
+def _number(name: str, value: SupportsFloat) -> int | float | None:
+    if not isinstance(value, SupportsFloat):
+        raise TypeError(f"run.report() takes numbers, but {name} is a {type(value).__name__}")
+    if type(value) is int and abs(value) < 2**53:
+        return value
+    number = float(value)
+    return number if math.isfinite(number) else None
+
+
+class WorkloadSchema(BaseModel, frozen=True):
+    """All that the service knows of a workload."""
+
+    name: Name
+    metric: Name
+    goal: Goal
+    search_metric: Name | None = None
+    metrics: list[Name] = []
+    parameters: dict[Name, Parameter]
+
+
+def parameters_of(model: type[BaseModel]) -> dict[str, Parameter]:
+    parameters = {}
+    for name, schema in model.model_json_schema()["properties"].items():
+        try:
+            parameters[name] = Parameter.from_json_schema(schema)
+        except ValueError:
+            raise InvalidInput(
+                f"{model.__name__}({name})",
+                "annotate it as int, float, bool, str or a Literal, with a finite default.",
+            ) from None
+    return parameters
+
+
+@dataclass(frozen=True)
+class Workload:
+    function: Callable[..., None]
+    schema: WorkloadSchema
+    model: type[BaseModel]
+    takes_model: bool
+
+    def __call__(self, run: Run, /, **params: Any) -> None:
+        settings = self.model.model_validate(params)
+        if self.takes_model:
+            self.function(run, settings)
+        else:
+            self.function(run, **dict(settings))
+
+
+def workload(
+    *,
+    metric: str,
+    goal: Goal,
+    metrics: Sequence[str] = (),
+    search_metric: str | None = None,
+    name: str | None = None,
+) -> Callable[[Callable[..., None]], Workload]:
+    """Make a function sweepable. What follows its `Run` argument is the parameter schema:
+    either keyword arguments, or one pydantic model.
+
+    `metrics` names all that it reports, so that a mistyped one is refused before training.
+    `search_metric` is what `tpe` steers by, where that must not be `metric`.
+    """
+
+    def decorate(function: Callable[..., None]) -> Workload:
+        model, takes_model = _model_of(function)
+        schema = WorkloadSchema(
+            name=name or function.__name__,
+            metric=metric,
+            goal=goal,
+            search_metric=search_metric,
+            metrics=list(metrics),
+            parameters=parameters_of(model),
+        )
+        return Workload(function, schema, model, takes_model)
+
+    return decorate
+
+
+def _model_of(function: Callable[..., None]) -> tuple[type[BaseModel], bool]:
+    hints = typing.get_type_hints(function, include_extras=True)
+    arguments = list(inspect.signature(function).parameters.values())[1:]
+    fields: dict[str, Any] = {
+        argument.name: (
+            hints.get(argument.name, type(argument.default)),
+            ... if argument.default is argument.empty else argument.default,
+        )
+        for argument in arguments
+    }
+    match list(fields.values()):
+        case [(type() as model, _)] if issubclass(model, BaseModel):
+            return model, True
+    config = ConfigDict(extra="forbid", protected_namespaces=())
+    return create_model(function.__name__, __config__=config, **fields), False
+
+
+def with_defaults(schema: WorkloadSchema, given: Params) -> Params:
+    return {name: given.get(name, known.default) for name, known in schema.parameters.items()}

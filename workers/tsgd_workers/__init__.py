@@ -1,0 +1,1 @@
+"""Workers: they pull runs from the service over HTTP, and train them."""

@@ -1,0 +1,90 @@
+"""One attempt at a run, as the worker sees it: fetch its files, watch its trainer, relay."""
+
+import logging
+import threading
+import time
+from pathlib import Path
+
+from tsgd_sweep import SweepError
+from tsgd_sweep.errors import NotFound, Unavailable
+from tsgd_sweep.protocol import Claim
+from tsgd_workers.host import Host, Trainer
+from tsgd_workers.link import Damaged, Link
+from tsgd_workers.messages import Ended, Job, Saved, Stop, Update
+from tsgd_workers.outbox import RETRY_SECONDS, Outbox
+
+STOP_SECONDS = 5  # A workload has this long to reach a checkpoint, before it is killed.
+
+log = logging.getLogger(__name__)
+
+
+class Attempt:
+    def __init__(self, claim: Claim, link: Link, stopping: threading.Event) -> None:
+        self.claim = claim
+        self.outbox = Outbox(link, claim)
+        self._link = link
+        self._stopping = stopping
+
+    def train(self, host: Host, seat: int, folder: Path) -> Ended:
+        try:
+            job = self._prepare(folder)
+            if job is None:
+                return Ended("released")
+            trainer = host.trainer()
+        except (SweepError, OSError) as error:
+            return Ended("failed", f"The run could not be started. {error}")
+        try:
+            ended = self._watch(trainer, seat, job)
+        except (EOFError, ConnectionError):
+            return Ended("failed", trainer.cause_of_death(), crowded=True)
+        if ended.tainted:
+            trainer.kill()
+        return ended
+
+    def _prepare(self, folder: Path) -> Job | None:
+        while not (self._stopping.is_set() or self.outbox.lost):
+            try:
+                resume = self._newest_good_checkpoint(folder)
+                return Job(self.claim, folder, self._link.dataset_file(self.claim.dataset), resume)
+            except Unavailable:
+                self._stopping.wait(RETRY_SECONDS)
+        return None
+
+    def _newest_good_checkpoint(self, folder: Path) -> Saved | None:
+        for checkpoint in self.claim.checkpoints:
+            self.outbox.resume_after(checkpoint.records)
+            try:
+                return self._link.checkpoint(self.claim, checkpoint, folder)
+            except (Damaged, NotFound) as error:
+                log.warning("Run %d: going back further. %s", self.claim.run_id, error)
+                self.outbox.add(Update(details={"resume": f"went back further: {error}"}))
+        self.outbox.resume_after(0)
+        return None
+
+    def _watch(self, trainer: Trainer, seat: int, job: Job) -> Ended:
+        connection = trainer.connections[seat]
+        connection.send(job)
+        last_heard, kill_at = time.monotonic(), None
+        while True:
+            if connection.poll(0.1):
+                message = connection.recv()
+                if isinstance(message, Ended):
+                    return message
+                self.outbox.add(message)
+                last_heard = time.monotonic()
+            elif not trainer.alive:  # A child of its own may be holding the connection open.
+                raise EOFError
+            elif time.monotonic() - last_heard > self.claim.hang_seconds:
+                return Ended(
+                    "failed",
+                    f"{trainer.stacks()}The run reported nothing for {self.claim.hang_seconds:g} s."
+                    " If it needs longer, call run.progress() or raise TSGD_SWEEP_HANG_SECONDS.",
+                    tainted=True,
+                )
+            if kill_at is None and (self._stopping.is_set() or self.outbox.lost):
+                connection.send(Stop(save=not self.outbox.lost))
+                kill_at = time.monotonic() + STOP_SECONDS
+            if kill_at is None:
+                self.outbox.send_if_due()
+            elif time.monotonic() > kill_at:
+                return Ended("released", tainted=True)

@@ -1,0 +1,87 @@
+"""Which devices a worker uses, and how many runs each trains at a time."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from tsgd_sweep import SweepError
+from tsgd_sweep.errors import InvalidInput, quoted
+from tsgd_workers.messages import Survey
+
+BYTES_PER_RUN = 3 * 2**30
+MOST_CPU_SLOTS = 8
+# glibc hands each large tensor back to the kernel, which then zeroes its pages for the next one.
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**32)}
+
+
+@dataclass(frozen=True)
+class Device:
+    kind: str  # As torch names it.
+    label: str
+    slots: int
+    env: dict[str, str]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Share:
+    """Which of several equal parts of this machine a worker has."""
+
+    index: int = 0
+    of: int = 1
+
+
+def choose_devices(
+    wanted: str, found: Survey, share: Share, slots: int | None, threads: int | None
+) -> list[Device]:
+    if not (match := re.fullmatch(r"auto|cpu|cuda(?::(\d+))?", wanted)):
+        raise InvalidInput("--device", f"expected auto, cpu, cuda or cuda:N, not {quoted(wanted)}.")
+    if wanted == "cpu" or (wanted == "auto" and not found.gpus):
+        unused_gpu = wanted == "auto" and shutil.which("nvidia-smi")
+        note = f"A GPU may be present, but torch cannot use it: {found.why_no_gpu}"
+        return [_cpu(share, slots, threads, note if unused_gpu else "")]
+    if not found.gpus:
+        raise SweepError(
+            f"--device {wanted}: torch finds no GPU. {found.why_no_gpu} "
+            "To train on the CPU instead, use --device cpu."
+        )
+    indices = range(len(found.gpus))
+    if match[1] is None:
+        mine = indices[share.index % len(indices) :: share.of]
+        return [_gpu(index, found, share, slots) for index in mine]
+    if int(match[1]) not in indices:
+        raise InvalidInput("--device", f"the last GPU here is cuda:{indices[-1]}.")
+    return [_gpu(int(match[1]), found, share, slots)]
+
+
+def _cpu(share: Share, slots: int | None, threads: int | None, note: str) -> Device:
+    """Runs side by side on few threads each get more done than one run on all of them."""
+    cores = max(1, _cores() // share.of)
+    fit = psutil.virtual_memory().available // share.of // BYTES_PER_RUN
+    slots = slots or max(1, min(cores // (threads or 1), fit, MOST_CPU_SLOTS))
+    threads = threads or max(1, cores // slots)
+    counts = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
+    label = f"CPU, {threads} thread{'s' * (threads > 1)} a run"
+    return Device("cpu", label, slots, counts | KEEP_FREED_MEMORY, note)
+
+
+def _cores() -> int:
+    """Physical cores, within what a batch system or a container allows."""
+    allowed = [psutil.cpu_count(logical=False) or psutil.cpu_count() or 1]
+    if hasattr(os, "sched_getaffinity"):
+        allowed.append(len(os.sched_getaffinity(0)))
+    if (limit := Path("/sys/fs/cgroup/cpu.max")).exists():
+        quota, period = limit.read_text().split()
+        allowed += [] if quota == "max" else [int(quota) // int(period)]
+    return min(allowed)
+
+
+def _gpu(index: int, found: Survey, share: Share, slots: int | None) -> Device:
+    # The process sees this GPU alone, so a plugin that asks for "cuda" gets the right one.
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    env = {"CUDA_VISIBLE_DEVICES": visible.split(",")[index] if visible else str(index)}
+    return Device("cuda", f"{found.gpus[index].name} (cuda:{index})", slots or 1, env)

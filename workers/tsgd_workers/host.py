@@ -1,0 +1,114 @@
+"""Starts, replaces and kills trainer processes. So no workload can take the worker down."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from multiprocessing import Pipe
+from pathlib import Path
+
+from tsgd_sweep import SweepError
+from tsgd_workers.messages import Launch, Survey
+
+
+class Trainer:
+    """One process, with a connection for each run that it can train at a time."""
+
+    def __init__(
+        self, device: str | None, plugins: Sequence[Path], seats: int, env: Mapping[str, str]
+    ) -> None:
+        self._fault_log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._lifeline, their_lifeline = Pipe()
+        self.connections, theirs = zip(*(Pipe() for _ in range(seats)), strict=True)
+        launch = Launch(device, plugins, [end.fileno() for end in theirs], self._fault_log.fileno())
+        self._killing = threading.Lock()
+        self._process = subprocess.Popen(
+            # -P: a user's files in the working folder must not shadow modules.
+            [sys.executable, "-P", "-m", "tsgd_workers.trainer", str(their_lifeline.fileno())],
+            pass_fds=[their_lifeline.fileno(), launch.fault_log, *launch.connections],
+            stdin=subprocess.DEVNULL,
+            env={**os.environ, "PYTHONUNBUFFERED": "1", **env},
+            start_new_session=True,  # So that whatever a workload starts can be killed with it.
+        )
+        for end in (their_lifeline, *theirs):
+            end.close()
+        self._lifeline.send(launch)
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def kill(self) -> None:
+        with self._killing:
+            if not self._lifeline.closed:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(self._process.pid, signal.SIGKILL)
+                self._process.wait()
+                self._lifeline.close()
+
+    def stacks(self) -> str:
+        """Where its threads are now."""
+        self._process.send_signal(signal.SIGUSR1)
+        time.sleep(0.5)
+        return self._faults()
+
+    def cause_of_death(self) -> str:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(timeout=2)
+        self.kill()
+        code = self._process.returncode
+        how = f"exited with status {code}" if code >= 0 else f"died: {signal.strsignal(-code)}"
+        hint = " (as when the machine runs out of memory)" if code == -signal.SIGKILL else ""
+        return f"{self._faults()}The training process {how}{hint}."
+
+    def _faults(self) -> str:
+        text = os.pread(self._fault_log.fileno(), 2**16, 0).decode(errors="replace")
+        return text.partition("Extension modules:")[0]
+
+
+class Host:
+    """Keeps a trainer process running, for as long as it is open."""
+
+    def __init__(
+        self, device: str, plugins: Sequence[Path], seats: int, env: Mapping[str, str]
+    ) -> None:
+        self._arguments = (device, plugins, seats, env)
+        self._lock = threading.Lock()
+        self._trainer: Trainer | None = None
+        self._closed = False
+
+    def trainer(self) -> Trainer:
+        with self._lock:
+            if self._closed:
+                raise SweepError("The worker is stopping.")
+            if self._trainer is None or not self._trainer.alive:
+                self._discard()
+                self._trainer = Trainer(*self._arguments)
+            return self._trainer
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._discard()
+
+    def _discard(self) -> None:
+        if self._trainer:
+            self._trainer.kill()
+
+
+def survey(plugins: Sequence[Path]) -> Survey:
+    trainer = Trainer(None, plugins, seats=1, env={})
+    try:
+        found: Survey | SweepError = trainer.connections[0].recv()
+    except (EOFError, ConnectionError):
+        found = SweepError(f"Loading torch and the plugins failed. {trainer.cause_of_death()}")
+    finally:
+        trainer.kill()
+    if isinstance(found, SweepError):
+        raise found
+    return found

@@ -1,0 +1,98 @@
+"""A data set that lives on the device as uint8, and is augmented there a batch at a time."""
+
+import functools
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tsgd_sweep.image import ImageRun
+from tsgd_workers.image.sources import load_arrays
+
+
+@dataclass(frozen=True, eq=False)
+class Images:
+    """Training images first, then test images. A split is a set of their indices."""
+
+    pixels: Tensor  # NHWC
+    labels: Tensor
+    train: int
+    classes: int
+    mean: Tensor
+    std: Tensor
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        _, height, width, channels = self.pixels.shape
+        return height, width, channels
+
+    def batch(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """Inputs in channels_last, and labels. Each row is an image's index, followed, if it is
+        augmented, by its shift down, its shift right, and whether it is flipped."""
+        index = rows[:, 0]
+        pixels = self._moved(rows) if rows.shape[1] > 1 else self.pixels.index_select(0, index)
+        inputs = (pixels.float() - self.mean) / self.std
+        return inputs.permute(0, 3, 1, 2), self.labels.index_select(0, index)
+
+    def _moved(self, rows: Tensor) -> Tensor:
+        """Zero-pad, crop and flip, as one gather."""
+        height, width, channels = self.shape
+        index, down, right, flip = rows[:, :, None, None].unbind(1)
+        y = torch.arange(height, device=rows.device)[:, None] + down
+        x = torch.arange(width, device=rows.device)
+        x = torch.where(flip == 1, width - 1 - x, x) + right
+        inside = ((y >= 0) & (y < height)) & ((x >= 0) & (x < width))
+        source = (index * height + y.clamp(0, height - 1)) * width + x.clamp(0, width - 1)
+        gathered = self.pixels.view(-1, channels).index_select(0, source.flatten())
+        return gathered.view(-1, height, width, channels) * inside[..., None]
+
+
+@functools.lru_cache(maxsize=2)
+def load_images(name: str, added: Path | None, device: str) -> Images:
+    arrays = load_arrays(name, added)
+    train = torch.from_numpy(arrays["x_train"])
+    # Moments from each channel's histogram: exact, and with no float copy of the data.
+    counts = torch.stack([channel.flatten().bincount(minlength=256) for channel in train.unbind(3)])
+    shares = counts.double() / counts.sum(1, keepdim=True)
+    levels = torch.arange(256, dtype=torch.float64)
+    mean = shares @ levels
+    std = (shares * (levels - mean[:, None]) ** 2).sum(1).sqrt()
+    labels = torch.from_numpy(np.concatenate([arrays["y_train"], arrays["y_test"]])).long()
+    return Images(
+        pixels=torch.cat([train, torch.from_numpy(arrays["x_test"])]).to(device),
+        labels=labels.to(device),
+        train=len(train),
+        classes=int(labels.max()) + 1,
+        mean=mean.float().to(device),
+        std=torch.where(std > 0, std, 1).float().to(device),
+    )
+
+
+def splits(images: Images, params: ImageRun) -> dict[str, Tensor]:
+    """Indices on the host. They are the same for every seed, and `val` for every `train_size`."""
+    # RandomState's stream is frozen, so no NumPy release moves an image to another split.
+    order = torch.from_numpy(np.random.RandomState(0).permutation(images.train))
+    chosen = {
+        "train": order[: params.train_size],
+        "test": torch.arange(images.train, len(images.labels)),
+        "val": order[images.train - params.val_size :],
+    }
+    return {name: indices for name, indices in chosen.items() if len(indices)}
+
+
+def epoch_rows(images: Images, train: Tensor, augment: str, seed: int, epoch: int) -> Tensor:
+    """An epoch's order and augmentation, as `Images.batch` takes them.
+
+    They are drawn on the host from the seed and the epoch alone. So they are the same on any
+    device and after a resume, and a captured step holds no random numbers.
+    """
+    random = np.random.RandomState([seed, epoch])
+    columns = [random.permutation(train.numpy())]
+    if augment != "none":
+        for side in images.shape[:2]:
+            pad = max(1, side // 8)  # 4 for CIFAR.
+            columns.append(random.randint(-pad, pad + 1, len(train)))
+        columns.append(random.randint(2 if augment == "crop_flip" else 1, size=len(train)))
+    return torch.from_numpy(np.stack(columns, axis=1)).to(images.pixels.device)

@@ -1,0 +1,115 @@
+"""The training step, written once for every device as a function of tensors.
+
+All that a step reads or writes stays at one address from run to run, and nothing in it waits for
+the device. So the same code runs eagerly, compiled, or replayed from a CUDA graph.
+"""
+
+import threading
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from tsgd_workers.image.data import Images
+from tsgd_workers.image.models import MODELS
+from tsgd_workers.image.precision import DTYPES
+from tsgd_workers.optim.tsgd import Coefficients, momentum_update
+
+# fp16's loss scale follows the rule and the numbers of torch.amp.GradScaler.
+FIRST_SCALE = 2.0**16
+GROWTH_INTERVAL = 2000
+NO_CHANGE = Coefficients(rate=0.0, weight=0.0, momentum=1.0, dampening=1.0, weight_decay=0.0)
+
+_seeding = threading.Lock()  # Layers draw their first weights from the one global generator.
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """What runs must share to use one engine after another."""
+
+    images: Images
+    model: str
+    width: int
+    precision: str
+
+    def new_model(self, seed: int) -> nn.Module:
+        with _seeding, torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            return MODELS[self.model](self.images.shape, self.images.classes, self.width)
+
+
+class Engine:
+    def __init__(self, blueprint: Blueprint) -> None:
+        self.blueprint = blueprint
+        self.device = blueprint.images.pixels.device
+        self.model = blueprint.new_model(seed=0).to(self.device)
+        self.model.to(memory_format=torch.channels_last)
+        self.params: list[Tensor] = list(self.model.parameters())
+        self.momenta = [torch.zeros_like(param) for param in self.params]
+        # Sums of the loss and of correct answers, read once an epoch.
+        self.train_totals = torch.zeros(2, dtype=torch.float64, device=self.device)
+        self.score_totals = torch.zeros_like(self.train_totals)
+        self.scale = torch.tensor(FIRST_SCALE, device=self.device)
+        self.steps_since_overflow = torch.zeros_like(self.scale)
+        self._no_change = torch.tensor(NO_CHANGE, device=self.device)
+
+    def state(self) -> list[Tensor]:
+        """Everything that the next step depends on."""
+        own = [self.train_totals, self.scale, self.steps_since_overflow]
+        return [*self.params, *self.model.buffers(), *self.momenta, *own]
+
+    @torch.no_grad()
+    def load(self, state: list[Tensor]) -> None:
+        for mine, given in zip(self.state(), state, strict=True):
+            mine.copy_(given)
+
+    @torch.no_grad()
+    def reset(self, seed: int) -> None:
+        torch._foreach_zero_([*self.momenta, self.train_totals, self.steps_since_overflow])
+        self.scale.fill_(FIRST_SCALE)
+        self.model.load_state_dict(self.blueprint.new_model(seed).state_dict())
+
+    def forward(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean loss, and the batch's share of the totals."""
+        inputs, labels = self.blueprint.images.batch(rows)
+        dtype = DTYPES[self.blueprint.precision]
+        # The cache of cast weights would go stale in a captured graph.
+        with torch.autocast(self.device.type, dtype, dtype != torch.float32, cache_enabled=False):
+            logits = self.model(inputs)
+        loss = cross_entropy(logits.float(), labels)
+        correct = (logits.argmax(1) == labels).sum()
+        return loss, torch.stack([loss.detach().double() * len(labels), correct.double()])
+
+    @torch.no_grad()
+    def update(self, grads: list[Tensor], numbers: Tensor) -> None:
+        if self.blueprint.precision == "fp16":
+            numbers = self._unscale(grads, numbers)
+        # Floats save a pass over memory, and on the CPU reading them costs nothing.
+        eager_on_cpu = self.device.type == "cpu" and not torch.compiler.is_compiling()
+        coefficients = Coefficients(*(numbers.tolist() if eager_on_cpu else numbers.unbind()))
+        momentum_update(self.params, grads, self.momenta, coefficients)
+
+    def step(self, rows: Tensor, numbers: Tensor) -> None:
+        """Train on one batch. `numbers` holds this step's `Coefficients`."""
+        loss, totals = self.forward(rows)
+        if self.blueprint.precision == "fp16":
+            loss = loss * self.scale
+        self.update(list(torch.autograd.grad(loss, self.params)), numbers)
+        self.train_totals += totals
+
+    @torch.no_grad()
+    def score(self, rows: Tensor) -> None:
+        self.score_totals += self.forward(rows)[1]
+
+    def _unscale(self, grads: list[Tensor], numbers: Tensor) -> Tensor:
+        """Undo the loss scale. After an overflow, return numbers that make the step do nothing."""
+        torch._foreach_div_(grads, self.scale)
+        finite = torch.stack([grad.isfinite().all() for grad in grads]).all()
+        for grad in grads:
+            grad.nan_to_num_(0, 0, 0)
+        streak = torch.where(finite, self.steps_since_overflow + 1, 0)
+        grows = streak == GROWTH_INTERVAL
+        self.scale *= torch.where(finite, torch.where(grows, 2.0, 1.0), 0.5)
+        self.steps_since_overflow.copy_(torch.where(grows, 0, streak))
+        return torch.where(finite, numbers, self._no_change)

@@ -1,0 +1,123 @@
+"""The `Run` that a workload gets inside a trainer process."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from multiprocessing.connection import Connection
+from typing import Any
+
+import torch
+from pydantic import TypeAdapter
+
+from tsgd_sweep import Run, limits
+from tsgd_sweep.files import digest_of, draft
+from tsgd_sweep.protocol import Checkpoint, Details, Metrics, storable
+from tsgd_sweep.workload import Record, State
+from tsgd_workers.messages import Job, Saved, Stop, Update
+
+UPDATE_SECONDS = 0.2
+METRICS: TypeAdapter[Record] = TypeAdapter(Metrics)
+DETAILS: TypeAdapter[dict[str, str]] = TypeAdapter(Details)
+
+
+class Stopped(BaseException):
+    """The worker wants the run back. It passes through a workload's `except Exception`."""
+
+
+class LiveRun(Run):
+    def __init__(self, job: Job, device: str, connection: Connection) -> None:
+        super().__init__(job.claim.seed, device, job.dataset_file)
+        self._job = job
+        self._connection = connection
+        self._sending = threading.Lock()
+        self._records = job.resume.checkpoint.records if job.resume else 0
+        self._resumable = False
+        self._stop: Stop | None = None
+        self._next_progress = self._next_poll = 0.0
+        self._next_checkpoint = time.monotonic() + job.claim.checkpoint_seconds
+        self._writer = ThreadPoolExecutor(max_workers=1)
+        self._writing: Future[None] | None = None
+
+    def progress(self, fraction: float) -> None:
+        if (now := time.monotonic()) >= self._next_progress:
+            self._next_progress = now + UPDATE_SECONDS
+            self._send(Update(progress=min(1.0, max(0.0, float(fraction)))))
+            self._stop_unless_saving()
+
+    def describe(self, **details: str) -> None:
+        super().describe(**details)
+        self._send(Update(details=DETAILS.validate_python(self.details)))
+
+    def restore(self) -> State | None:
+        self._resumable = True
+        if self._job.resume is None:
+            return None
+        state: State = torch.load(self._job.resume.path, map_location="cpu", weights_only=True)
+        return state
+
+    def checkpoint(self, state: Callable[[], State]) -> None:
+        if not self._resumable:
+            raise RuntimeError("Call run.restore() first: nothing would resume from a checkpoint.")
+        self._stop_unless_saving()
+        idle = self._writing is None or self._writing.done()
+        if self._stop or (idle and time.monotonic() >= self._next_checkpoint):
+            self._writing = self._writer.submit(self._write, _snapshot(state()), self._records)
+            self._next_checkpoint = time.monotonic() + self._job.claim.checkpoint_seconds
+        if self._stop:
+            raise Stopped
+
+    def close(self) -> None:
+        self._writer.shutdown()
+
+    def _add(self, record: Record) -> None:
+        if self._records >= limits.RECORDS:
+            raise ValueError(f"A run holds at most {limits.RECORDS:,} records. Report less often.")
+        self._send(Update(record=METRICS.validate_python(record)))
+        self._records += 1
+        self._stop_unless_saving()
+
+    def _stop_unless_saving(self) -> None:
+        """A run that can resume goes on to its next checkpoint; any other stops here."""
+        if (now := time.monotonic()) >= self._next_poll:
+            self._next_poll = now + UPDATE_SECONDS
+            if self._connection.poll():
+                self._stop = self._connection.recv()
+        if self._stop and not (self._stop.save and self._resumable):
+            raise Stopped
+
+    def _write(self, state: State, records: int) -> None:
+        try:
+            with draft(self._job.folder) as path:
+                with path.open("wb") as file:
+                    torch.save(state, file)
+                saved = Saved(
+                    path.with_suffix(".pt"), Checkpoint(digest=digest_of(path), records=records)
+                )
+                path.replace(saved.path)
+        except (OSError, RuntimeError) as error:
+            # torch.save reports a failed write as its own error, with the OSError behind it.
+            cause = error.__context__ or error
+            self._send(Update(details={"checkpoint": storable(f"not written: {cause}")}))
+        else:
+            self._send(saved)
+
+    def _send(self, message: Update | Saved) -> None:
+        with self._sending:
+            self._connection.send(message)
+
+
+def _snapshot(value: Any) -> Any:
+    """A copy on the host that training cannot change, and that loads without running code."""
+    if isinstance(value, torch.Tensor):
+        return value.detach().to("cpu", copy=True)
+    if isinstance(value, Mapping):
+        return {_snapshot(key): _snapshot(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return (list if isinstance(value, list) else tuple)(map(_snapshot, value))
+    if value is None or type(value) in (bool, int, float, str, bytes):
+        return value
+    raise TypeError(
+        f"A checkpoint cannot hold a {type(value).__module__}.{type(value).__name__}. "
+        "Use tensors, numbers, strings, lists and dicts."
+    )

@@ -1,0 +1,68 @@
+"""What a worker and its trainer processes say to each other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tsgd_sweep.protocol import Checkpoint, Claim, Outcome
+from tsgd_sweep.workload import Record, WorkloadSchema
+
+
+@dataclass(frozen=True)
+class Launch:
+    device: str | None  # None asks for a `Survey` instead of training.
+    plugins: Sequence[Path]
+    # File descriptors.
+    connections: Sequence[int]
+    fault_log: int
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    free_bytes: int
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What only a process that has imported torch and the plugins can know."""
+
+    workloads: list[WorkloadSchema]
+    gpus: list[Gpu]
+    why_no_gpu: str
+
+
+@dataclass(frozen=True)
+class Job:
+    claim: Claim
+    folder: Path  # Where checkpoints wait for their upload.
+    dataset_file: Path | None = None
+    resume: "Saved | None" = None
+
+
+@dataclass(frozen=True)
+class Stop:
+    save: bool
+
+
+@dataclass(frozen=True)
+class Update:
+    record: Record | None = None
+    progress: float | None = None
+    details: dict[str, str] | None = None
+
+
+@dataclass(frozen=True)
+class Saved:
+    path: Path
+    checkpoint: Checkpoint
+
+
+@dataclass(frozen=True)
+class Ended:
+    outcome: Outcome
+    error: str | None = None
+    # The failure may be the fault of other runs on the device: no memory, or a shared crash.
+    crowded: bool = False
+    # The process may be unfit for another run, as after a CUDA error.
+    tainted: bool = False

@@ -1,0 +1,109 @@
+"""Holds what a run has produced until the service has it."""
+
+import logging
+import time
+
+from tsgd_sweep import SweepError
+from tsgd_sweep.errors import Conflict
+from tsgd_sweep.protocol import Claim, Report
+from tsgd_sweep.workload import Record
+from tsgd_workers.link import Link
+from tsgd_workers.messages import Ended, Saved, Update
+
+RECORDS_PER_REPORT = 300
+RECORD_SECONDS = 0.3  # The least time between reports,
+PROGRESS_SECONDS = 2.0  # and the same while there is only progress to tell.
+RETRY_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class Outbox:
+    def __init__(self, link: Link, claim: Claim) -> None:
+        self._link = link
+        self._claim = claim
+        self._sequence = 0
+        self._delivered = claim.checkpoints[0].records if claim.checkpoints else 0
+        self._records: list[Record] = []
+        self._progress: float | None = None
+        self._details: dict[str, str] = {}
+        self._saved: Saved | None = None
+        self._has_news = False
+        self._last_sent = time.monotonic()
+        self.lost = False
+
+    def resume_after(self, records: int) -> None:
+        """The first report drops the stored records from there on: they are made again."""
+        self._delivered = records
+
+    def add(self, message: Update | Saved) -> None:
+        self._has_news = True
+        if isinstance(message, Saved):
+            self._discard_checkpoint()
+            self._saved = message
+            return
+        if message.record is not None:
+            self._records.append(message.record)
+        if message.progress is not None:
+            self._progress = message.progress
+        self._details |= message.details or {}
+
+    def send_if_due(self) -> None:
+        pause = RECORD_SECONDS if self._records or self._saved else PROGRESS_SECONDS
+        if self._has_news and time.monotonic() - self._last_sent >= pause:
+            self.send()
+
+    def send(self, ended: Ended | None = None) -> bool:
+        """True once nothing is left to send. On a failure all is kept for the next call."""
+        try:
+            while not self.lost and (self._saved or len(self._records) > RECORDS_PER_REPORT):
+                self._report(None)
+                if self._saved and self._saved.checkpoint.records <= self._delivered:
+                    self._upload(self._saved)
+            if not self.lost and (ended or self._has_news):
+                self._report(ended)
+        except Conflict:
+            self.lost = True
+        except SweepError as error:
+            log.debug("Run %d: holding its records. %s", self._claim.run_id, error)
+            self._last_sent = time.monotonic() + RETRY_SECONDS
+            return False
+        self._last_sent = time.monotonic()
+        return True
+
+    def _report(self, ended: Ended | None) -> None:
+        self._sequence += 1
+        batch = self._records[:RECORDS_PER_REPORT]
+        report = Report(
+            token=self._claim.token,
+            sequence=self._sequence,
+            start=self._delivered,
+            records=batch,
+            progress=self._progress,
+            details=self._details,
+            outcome=ended.outcome if ended else None,
+            error=ended.error if ended else None,
+        )
+        self._link.report(self._claim.run_id, report)
+        self._delivered += len(batch)
+        del self._records[: len(batch)]
+        self._has_news = bool(self._records)
+
+    def _upload(self, saved: Saved) -> None:
+        """A checkpoint that cannot be stored must not hold up the run. The last one stays."""
+        try:
+            self._link.upload(self._claim, saved)
+        except Conflict:
+            raise
+        except (SweepError, OSError) as error:
+            log.warning("Run %d: its checkpoint was not stored. %s", self._claim.run_id, error)
+            self.add(Update(details={"checkpoint": f"not stored: {error}"}))
+        else:
+            if "checkpoint" in self._details:
+                self.add(Update(details={"checkpoint": "stored"}))
+        self._discard_checkpoint()
+
+    def _discard_checkpoint(self) -> None:
+        if self._saved:
+            self._saved.path.unlink(missing_ok=True)
+        self._saved = None

@@ -1,0 +1,106 @@
+"""A trainer process: the only place where torch and users' code run.
+
+It trains the jobs that arrive on its connections, one thread to each. `host.Host` starts it.
+"""
+
+import contextlib
+import faulthandler
+import os
+import random
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Mapping, Sequence
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from tsgd_sweep import Diverged, SweepError
+from tsgd_sweep.image import IMAGE
+from tsgd_sweep.workload import Workload
+from tsgd_workers.image.train import image
+from tsgd_workers.live_run import LiveRun, Stopped
+from tsgd_workers.messages import Ended, Gpu, Job, Launch, Survey
+from tsgd_workers.plugins import load_plugins
+
+
+def main(lifeline: Connection) -> None:
+    launch: Launch = lifeline.recv()
+    threading.Thread(target=_die_with_worker, args=(lifeline,), daemon=True).start()
+    faulthandler.enable(launch.fault_log)
+    faulthandler.register(signal.SIGUSR1, launch.fault_log)
+    # systemd and Slurm signal every process of a job. It is the worker that decides how to stop.
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
+
+    connections: list[Connection] = [Connection(end) for end in launch.connections]
+    first, *others = connections
+    if launch.device is None:
+        first.send(_survey(launch.plugins))
+        return
+    workloads = {IMAGE.name: image} | load_plugins(launch.plugins)
+    for connection in others:
+        arguments = (connection, workloads, launch.device)
+        threading.Thread(target=_serve, args=arguments, daemon=True).start()
+    _serve(first, workloads, launch.device)
+
+
+def _die_with_worker(lifeline: Connection) -> None:
+    lifeline.poll(None)
+    os.killpg(0, signal.SIGKILL)
+
+
+def _survey(plugins: Sequence[Path]) -> Survey | SweepError:
+    try:
+        schemas = [IMAGE, *(workload.schema for workload in load_plugins(plugins).values())]
+    except SweepError as error:
+        return error
+    try:
+        torch.cuda.init()
+    except (RuntimeError, AssertionError) as error:  # A build without CUDA asserts.
+        return Survey(schemas, [], " ".join(str(error).split()))
+    gpus = [
+        Gpu(torch.cuda.get_device_name(index), torch.cuda.mem_get_info(index)[0])
+        for index in range(torch.cuda.device_count())
+    ]
+    return Survey(schemas, gpus, "")
+
+
+def _serve(connection: Connection, workloads: Mapping[str, Workload], device: str) -> None:
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            # Anything else is a request to stop a job that had ended by itself.
+            if isinstance(job := connection.recv(), Job):
+                run = LiveRun(job, device, connection)
+                ended = _execute(workloads[job.claim.workload], run, job)
+                run.close()
+                connection.send(ended)
+
+
+def _execute(workload: Workload, run: LiveRun, job: Job) -> Ended:
+    if workload is not image:  # It has generators of its own, as it may share the process.
+        random.seed(run.seed)
+        np.random.seed(run.seed)
+        torch.manual_seed(run.seed)
+    try:
+        workload(run, **job.claim.params)
+    except Stopped:
+        return Ended("released")
+    except Diverged as error:
+        return Ended("diverged", str(error))
+    except SweepError as error:
+        return Ended("failed", str(error))
+    except (torch.OutOfMemoryError, MemoryError):
+        return Ended("failed", traceback.format_exc(), crowded=True, tainted=True)
+    except BaseException as error:
+        # A CUDA error spoils the context for every run in the process.
+        spoiled = run.device != "cpu" and isinstance(error, RuntimeError)
+        return Ended("failed", traceback.format_exc(), crowded=spoiled, tainted=spoiled)
+    return Ended("complete")
+
+
+if __name__ == "__main__":
+    main(Connection(int(sys.argv[1])))
