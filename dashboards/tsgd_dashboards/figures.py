@@ -12,6 +12,7 @@ from tsgd_sweep.spec import SAMPLED, Range
 from tsgd_sweep.transition import K, Schedule
 
 SCHEDULE_POINTS = 100
+LOG_AXIS = {"type": "log", "minorloglabels": "complete", "nticks": 6}
 GAP = {"x": [None], "y": [None]}  # Keeps a line that has no data yet in the legend.
 
 
@@ -36,7 +37,7 @@ def curves(results: Results, along: Slice, metric: str) -> Figure:
     position = next((line.position for line in drawn if line.x), "epoch")
     longest = max((line.x[-1] for line in drawn if line.x), default=0)
     logarithmic = metric.endswith("loss") and all(low > 0 for line in drawn for low in line.low)
-    y_options = {"type": "log", "dtick": "D2"} if logarithmic else {}
+    y_options = dict(LOG_AXIS) if logarithmic else {}
     if labels.is_accuracy(metric):
         y_options |= _accuracy_range(drawn)
     seeds = len(results.spec.seeds)
@@ -198,5 +199,5 @@ def _parameter_axis(results: Results, parameter: str, places: list[float | str])
         return style.axis(title, type="category", categoryarray=list(dict.fromkeys(places)))
     if isinstance(axis, Range) and axis.log:
         origin = results.spec.workload.parameters[parameter].log_origin
-        return style.axis(f"{title} − {origin:g}" if origin else title, type="log")
+        return style.axis(f"{title} − {origin:g}" if origin else title, **LOG_AXIS)
     return style.axis(title)

@@ -36,7 +36,7 @@ def faded(colour: str, opacity: float) -> str:
 
 def axis(title: str, **options: Any) -> dict[str, Any]:
     base = {"gridcolor": GRID, "zeroline": False, "automargin": True, "exponentformat": "e"}
-    return base | {"title": {"text": text(title), "standoff": 8}} | options
+    return base | {"title": {"text": text(title), "standoff": 8, "font": {"size": 12}}} | options
 
 
 def metric_axis(metric: str, **options: Any) -> dict[str, Any]:
@@ -46,11 +46,14 @@ def metric_axis(metric: str, **options: Any) -> dict[str, Any]:
 
 def figure(title: str, subtitle: str, traces: list[Trace], **layout: Any) -> Figure:
     heading = {"text": text(title), "subtitle": {"text": text(subtitle), "font": {"size": 11}}}
+    compact = {"xref": "container", "tracegroupgap": 0, "font": {"size": 11}}
     base = {
-        "title": heading | {"font": {"size": 14}, "x": 0, "xref": "container", "pad": {"l": 12}},
+        "title": heading
+        | {"font": {"size": 14, "weight": 600}, "x": 0, "xref": "container", "pad": {"l": 12}},
         "font": {"family": "system-ui, sans-serif", "size": 12},
-        "margin": {"l": 56, "r": 12, "t": 72, "b": 44},
-        "legend": {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "x": 0},
+        "margin": {"l": 56, "r": 12, "t": 76, "b": 44},
+        "legend": {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "x": 0}
+        | compact,
         "hoverlabel": {"namelength": -1},
         "uirevision": "kept",  # Zoom and hidden lines outlast updates.
     }

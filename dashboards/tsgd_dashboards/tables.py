@@ -63,8 +63,8 @@ def _transition_rows(
         [
             labels.share(point.transition),
             f"{point.step:,}" if point.transition else labels.MISSING,
-            labels.gamma(point.gamma),
-            labels.gamma(gamma_for(point.transition or math.inf, PAPER_STEPS)),
+            f"{point.gamma:#.9g}",
+            f"{gamma_for(point.transition or math.inf, PAPER_STEPS):#.9g}",
             *cells,
         ]
         for point, cells in sorted(points, key=lambda row: row[0].transition or math.inf)

@@ -14,7 +14,7 @@ import httpx
 from tsgd_sweep.errors import Conflict, InvalidInput, NotFound, SweepError, Unavailable
 from tsgd_sweep.protocol import Dataset
 from tsgd_sweep.settings import PREFIX, check_token, is_loopback, load_settings
-from tsgd_sweep.views import OPEN, Page, RunDetail, RunView, SweepView, T
+from tsgd_sweep.views import OPEN, Page, RunDetail, RunView, SweepView, T, WorkerView
 
 ERRORS: dict[int, type[SweepError]] = {404: NotFound, 409: Conflict}
 POLL_SECONDS = 0.5
@@ -78,6 +78,9 @@ class Client:
 
     def run(self, run_id: int) -> RunDetail:
         return RunDetail.model_validate_json(self.request("GET", f"/api/runs/{run_id}").content)
+
+    def workers(self) -> list[WorkerView]:
+        return self._all("/api/workers", Page[WorkerView])
 
     def cancel(self, sweep_id: int) -> SweepView:
         reply = self.request("POST", f"/api/sweeps/{sweep_id}/cancel")

@@ -1,0 +1,84 @@
+"""The service's parts in this process, with a clock that the test moves."""
+
+import json
+import uuid
+from datetime import UTC, datetime, timedelta
+
+import optuna
+
+from tests.support import plugins
+from tsgd_sweep.image import IMAGE
+from tsgd_sweep.protocol import ClaimRequest, Heartbeat, Report
+from tsgd_sweep.service import Service
+from tsgd_sweep.settings import Settings
+
+LEASE = 60
+SCHEMAS = [IMAGE, plugins.bowl.schema]
+
+
+class Desk:
+    def __init__(self, home, database_url):
+        self.now = datetime(2030, 1, 1, tzinfo=UTC)
+        self.settings = Settings(home=home, database_url=database_url, lease_seconds=LEASE)
+        self.service = Service(self.settings, lambda: self.now)
+        self.worker = uuid.uuid4().hex
+        self._sequence = 0
+        self.beat()
+
+    def restart(self):
+        self.close()
+        self.service = Service(self.settings, lambda: self.now)
+
+    def close(self):
+        self.service.database.close()
+
+    def beat(self, *claims):
+        leases = [claim.token for claim in claims]
+        beat = Heartbeat(name="desk", device="cpu", slots=1, workloads=SCHEMAS, leases=leases)
+        return self.service.scheduler.heartbeat(self.worker, beat)
+
+    def submit(self, parameters, workload="bowl", **keys):
+        sweep = {"workload": workload, "parameters": parameters, **keys}
+        return self.service.sweeps.submit(json.dumps(sweep).encode())
+
+    def claim(self, token=None):
+        names = [schema.name for schema in SCHEMAS]
+        request = ClaimRequest(worker=self.worker, token=token or uuid.uuid4().hex, workloads=names)
+        return self.service.scheduler.claim(request)
+
+    def report(self, claim, records=(), start=0, **fields):
+        self._sequence += 1
+        fields = {"sequence": self._sequence} | fields
+        report = Report(token=claim.token, start=start, records=list(records), **fields)
+        self.service.scheduler.report(claim.run_id, report)
+        return report
+
+    def train(self, curve):
+        """Carry out every waiting run. `curve` gives its records, or None to diverge."""
+        claims = []
+        while claim := self.claim():
+            records = curve(claim)
+            self.report(claim, records or [], outcome="complete" if records else "diverged")
+            claims.append(claim)
+        self.settle()
+        return claims
+
+    def settle(self):
+        while self.service.upkeep.settle():
+            pass
+
+    def pass_time(self, seconds, renewing=()):
+        for _ in range(seconds // 10):
+            self.now += timedelta(seconds=10)
+            self.beat(*renewing)
+            self.service.upkeep.watch_leases()
+
+    def sweep(self, sweep_id):
+        return self.service.status.sweep(sweep_id, "/")
+
+    def run(self, claim):
+        return self.service.status.run(claim.run_id)
+
+    def study(self, sweep_id):
+        name = self.sweep(sweep_id).study_name
+        return optuna.load_study(study_name=name, storage=self.service.database.optuna)

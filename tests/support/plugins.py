@@ -1,0 +1,76 @@
+"""Workloads for the tests: quick ones, slow ones, and ones that misbehave."""
+
+import ctypes
+import math
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Literal
+
+import torch
+
+from tsgd_sweep import Run, workload
+
+
+@workload(metric="loss", goal="minimize")
+def bowl(run: Run, x: float = 0.0, label: str = "", epochs: int = 3, journal: str = "") -> None:
+    if journal:
+        with Path(journal).open("a") as file:
+            file.write(f"{x} {run.seed}\n")
+    for epoch in range(1, epochs + 1):
+        run.report(epoch=epoch, loss=x**2 + run.seed / epoch)
+
+
+@workload(metric="total", goal="maximize")
+def counter(run: Run, x: int = 1, epochs: int = 20, pause: float = 0.1, ballast: int = 0) -> None:
+    """After epoch e the total is x · seed · e(e + 1)/2, however often it was interrupted."""
+    state = dict(run.restore() or {"epoch": 0, "total": 0, "ballast": torch.zeros(ballast)})
+    run.describe(began_at=str(state["epoch"]), pid=str(os.getpid()))
+    while state["epoch"] < epochs:
+        time.sleep(pause)
+        state["epoch"] += 1
+        state["total"] += x * run.seed * state["epoch"]
+        run.report(epoch=state["epoch"], total=state["total"])
+        run.checkpoint(lambda: state)
+
+
+@workload(metric="loss", goal="minimize")
+def gated(run: Run, gate: str, x: float = 1.0, epochs: int = 5) -> None:
+    """Reports epoch e once the file GATE.e exists."""
+    for epoch in range(1, epochs + 1):
+        while not Path(f"{gate}.{epoch}").exists():
+            run.progress((epoch - 1) / epochs)
+            time.sleep(0.02)
+        run.report(epoch=epoch, loss=x * run.seed / epoch)
+
+
+@workload(metric="loss", goal="minimize")
+def trouble(
+    run: Run,
+    kind: Literal["none", "raise", "exit", "segfault", "hang", "nan", "odd", "silent", "object"],
+    child: bool = False,
+) -> None:
+    if child:
+        subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+    if kind == "silent":
+        return
+    run.report(loss=1.0)
+    match kind:
+        case "raise":
+            raise ValueError("<b>it broke</b> \0 \ud800")
+        case "exit":
+            os._exit(7)
+        case "segfault":
+            ctypes.string_at(0)
+        case "hang":
+            time.sleep(600)
+        case "nan":
+            run.report(loss=math.nan)
+        case "odd":
+            run.report(loss=0.5, a=math.inf, b=math.nan, c=torch.tensor(2.0))
+        case "object":
+            run.restore()
+            time.sleep(0.3)
+            run.checkpoint(lambda: {"path": Path()})
