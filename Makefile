@@ -1,13 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-gpu chaos lint bench
 
 demo: .venv/installed
 	$(BIN)/tsgd-sweep demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest
+
+test-gpu: .venv/installed-dev
+	$(BIN)/pytest -m gpu --confcutdir tests/gpu tests/gpu
+
+chaos: .venv/installed-dev
+	$(BIN)/pytest -m chaos -s
+
+# DATA names a folder with cifar10.npz and mnist.npz, for a machine that cannot download them.
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks.throughput $(if $(DATA),--data "$(DATA)")
+	$(BIN)/python -m benchmarks.overhead
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -48,6 +48,11 @@ def quoted(value: object) -> str:
     return short.repr(value)
 
 
+def last_line(error: str | None) -> str:
+    """Of a traceback, the line that says what happened."""
+    return (error or "").strip().rpartition("\n")[2]
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """The mend for an unknown word: the nearest known one, or else all of them."""
     names = list(known)

@@ -12,7 +12,7 @@ from sqlalchemy import exists, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from tsgd_sweep.designs import Design
-from tsgd_sweep.errors import NotFound
+from tsgd_sweep.errors import NotFound, last_line
 from tsgd_sweep.store.tables import RecordRow, RunRow, SweepRow, TrialRow
 from tsgd_sweep.views import OPEN, Metric, RunState, SweepState
 
@@ -145,9 +145,8 @@ def hopeless(session: Session, sweep: SweepRow) -> str | None:
         return None
     if len(first) < FIRST_RUNS and sweep.unsampled:
         return None
-    cause = (first[0].error or "").strip().rpartition("\n")[2]
     runs = "The first run" if len(first) == 1 else f"The first {len(first)} runs all"
-    return f"{runs} failed, so the sweep stopped. {cause}"
+    return f"{runs} failed, so the sweep stopped. {last_line(first[0].error)}"
 
 
 def close(

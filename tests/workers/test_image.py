@@ -31,7 +31,7 @@ def colour(tmp_path_factory):
     pixels = np.random.default_rng(0).integers(256, size=(2000, 32, 32, 3), dtype=np.uint8)
     labels = np.arange(2000) % 10
     np.savez(path, x_train=pixels, y_train=labels, x_test=pixels[:5], y_test=labels[:5])
-    return load_images("colour", path, "cpu")
+    return load_images("colour", path)
 
 
 def test_the_networks_have_the_papers_sizes():
@@ -66,9 +66,7 @@ def test_an_epoch_holds_each_image_once_with_every_shift_and_half_of_them_flippe
 
 
 def test_the_splits_share_no_image():
-    parts = splits(
-        load_images("digits", None, "cpu"), resolve({"dataset": "digits", "val_size": 100})
-    )
+    parts = splits(load_images("digits", None), resolve({"dataset": "digits", "val_size": 100}))
     assert [len(parts[name]) for name in ("train", "val", "test")] == [1180, 100, 517]
     assert len(torch.cat(list(parts.values())).unique()) == 1797
 
@@ -76,7 +74,7 @@ def test_the_splits_share_no_image():
 @pytest.mark.parametrize("model", ["resnet18", "fcnn"])
 def test_a_run_is_the_textbook_loop_with_the_tsgd_optimizer(model):
     settings = {"transition": 0.5, "ur": 0.05, "dampening": 0.1, "weight_decay": 0.01}
-    images = load_images("digits", None, "cpu")
+    images = load_images("digits", None)
     parts = splits(images, resolve(SMALL))
     network = Blueprint(images, model, 4, "fp32").new_model(seed=7)
     optimizer, expected = TSGD(network.parameters(), steps=6, **settings), []
@@ -149,7 +147,7 @@ def test_mixed_precision_follows_fp32(precision):
 
 
 def test_an_fp16_overflow_skips_the_step_and_halves_the_scale():
-    engine = Engine(Blueprint(load_images("digits", None, "cpu"), "fcnn", 2, "fp16"))
+    engine = Engine(Blueprint(load_images("digits", None), "fcnn", 2, "fp16"))
     rows, numbers = torch.arange(64)[:, None], torch.tensor([0.1, 1, 0.9, 0, 0.01])
     engine.step(rows, numbers)
     engine.scale.fill_(2.0**40)

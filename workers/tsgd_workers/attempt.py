@@ -8,7 +8,7 @@ from pathlib import Path
 from tsgd_sweep import SweepError
 from tsgd_sweep.errors import NotFound, Unavailable
 from tsgd_sweep.protocol import Claim
-from tsgd_workers.host import Host, Trainer
+from tsgd_workers.host import Seat, Trainer
 from tsgd_workers.link import Damaged, Link
 from tsgd_workers.messages import Ended, Job, Saved, Stop, Update
 from tsgd_workers.outbox import RETRY_SECONDS, Outbox
@@ -22,22 +22,26 @@ class Attempt:
     def __init__(self, claim: Claim, link: Link, stopping: threading.Event) -> None:
         self.claim = claim
         self.outbox = Outbox(link, claim)
+        self.company = 1  # How many runs were on the device when the latest of them began.
         self._link = link
         self._stopping = stopping
 
-    def train(self, host: Host, seat: int, folder: Path) -> Ended:
+    def train(self, seat: Seat, folder: Path) -> Ended:
         try:
             job = self._prepare(folder)
             if job is None:
                 return Ended("released")
-            trainer = host.trainer()
+            trainer = seat.host.trainer()
         except (SweepError, OSError) as error:
             return Ended("failed", f"The run could not be started. {error}")
         try:
-            ended = self._watch(trainer, seat, job)
+            ended = self._watch(trainer, seat.index, job)
         except (EOFError, ConnectionError):
-            return Ended("failed", trainer.cause_of_death(), crowded=True)
-        if ended.tainted:
+            if trainer.killed:  # By this worker, over another run in it.
+                return Ended("released")
+            cause, by_kernel = trainer.cause_of_death()
+            return Ended("failed", cause, fault="memory" if by_kernel else "process")
+        if ended.fault:
             trainer.kill()
         return ended
 
@@ -79,7 +83,7 @@ class Attempt:
                     "failed",
                     f"{trainer.stacks()}The run reported nothing for {self.claim.hang_seconds:g} s."
                     " If it needs longer, call run.progress() or raise TSGD_SWEEP_HANG_SECONDS.",
-                    tainted=True,
+                    fault="stuck",
                 )
             if kill_at is None and (self._stopping.is_set() or self.outbox.lost):
                 connection.send(Stop(save=not self.outbox.lost))
@@ -87,4 +91,4 @@ class Attempt:
             if kill_at is None:
                 self.outbox.send_if_due()
             elif time.monotonic() > kill_at:
-                return Ended("released", tainted=True)
+                return Ended("released", fault="stuck")

@@ -1,5 +1,6 @@
 """Which devices a worker uses, and how many runs each trains at a time."""
 
+import math
 import os
 import re
 import shutil
@@ -14,8 +15,10 @@ from tsgd_workers.messages import Survey
 
 BYTES_PER_RUN = 3 * 2**30
 MOST_CPU_SLOTS = 8
-# glibc hands each large tensor back to the kernel, which then zeroes its pages for the next one.
-KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**32)}
+GPU_SLOTS = 4
+# By default glibc hands each large tensor back to the kernel, which then zeroes small pages for the
+# next one. Keep freed memory, and ask for huge pages.
+MALLOC = f"glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={2**32}:glibc.malloc.hugetlb=1"
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Device:
     kind: str  # As torch names it.
     label: str
     slots: int
+    plugin_slots: int  # How many of them also take plugins' runs.
     env: dict[str, str]
     note: str = ""
 
@@ -65,8 +69,9 @@ def _cpu(share: Share, slots: int | None, threads: int | None, note: str) -> Dev
     slots = slots or max(1, min(cores // (threads or 1), fit, MOST_CPU_SLOTS))
     threads = threads or max(1, cores // slots)
     counts = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
+    tunables = ":".join(filter(None, [MALLOC, os.environ.get("GLIBC_TUNABLES")]))
     label = f"CPU, {threads} thread{'s' * (threads > 1)} a run"
-    return Device("cpu", label, slots, counts | KEEP_FREED_MEMORY, note)
+    return Device("cpu", label, slots, slots, counts | {"GLIBC_TUNABLES": tunables}, note)
 
 
 def _cores() -> int:
@@ -84,4 +89,8 @@ def _gpu(index: int, found: Survey, share: Share, slots: int | None) -> Device:
     # The process sees this GPU alone, so a plugin that asks for "cuda" gets the right one.
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     env = {"CUDA_VISIBLE_DEVICES": visible.split(",")[index] if visible else str(index)}
-    return Device("cuda", f"{found.gpus[index].name} (cuda:{index})", slots or 1, env)
+    gpu = found.gpus[index]
+    sharers = math.ceil(share.of / len(found.gpus))
+    fit = max(1, min(GPU_SLOTS, gpu.free_bytes // BYTES_PER_RUN) // sharers)
+    # Nothing is known of a plugin's memory, so only a user can ask for several at a time.
+    return Device("cuda", f"{gpu.name} (cuda:{index})", slots or fit, slots or 1, env)

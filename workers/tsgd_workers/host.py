@@ -9,10 +9,13 @@ import tempfile
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from multiprocessing import Pipe
 from pathlib import Path
 
 from tsgd_sweep import SweepError
+from tsgd_sweep.image import IMAGE
+from tsgd_workers.devices import Device
 from tsgd_workers.messages import Launch, Survey
 
 
@@ -26,6 +29,7 @@ class Trainer:
         self._lifeline, their_lifeline = Pipe()
         self.connections, theirs = zip(*(Pipe() for _ in range(seats)), strict=True)
         launch = Launch(device, plugins, [end.fileno() for end in theirs], self._fault_log.fileno())
+        self.killed = False
         self._killing = threading.Lock()
         self._process = subprocess.Popen(
             # -P: a user's files in the working folder must not shadow modules.
@@ -46,6 +50,7 @@ class Trainer:
     def kill(self) -> None:
         with self._killing:
             if not self._lifeline.closed:
+                self.killed = self.alive
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(self._process.pid, signal.SIGKILL)
                 self._process.wait()
@@ -57,14 +62,15 @@ class Trainer:
         time.sleep(0.5)
         return self._faults()
 
-    def cause_of_death(self) -> str:
+    def cause_of_death(self) -> tuple[str, bool]:
+        """And whether it was SIGKILL, which is how the kernel frees memory."""
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(timeout=2)
         self.kill()
         code = self._process.returncode
         how = f"exited with status {code}" if code >= 0 else f"died: {signal.strsignal(-code)}"
         hint = " (as when the machine runs out of memory)" if code == -signal.SIGKILL else ""
-        return f"{self._faults()}The training process {how}{hint}."
+        return f"{self._faults()}The training process {how}{hint}.", bool(hint)
 
     def _faults(self) -> str:
         text = os.pread(self._fault_log.fileno(), 2**16, 0).decode(errors="replace")
@@ -101,12 +107,37 @@ class Host:
             self._trainer.kill()
 
 
+@dataclass(frozen=True)
+class Seat:
+    host: Host
+    index: int = 0
+    shared: bool = False
+
+
+def seats(
+    device: Device, plugins: Sequence[Path], workloads: Sequence[str]
+) -> list[dict[str, Seat]]:
+    """For each slot, where it trains each workload.
+
+    On a GPU, `image` runs share one process, since only streams of one context run side by side.
+    A plugin never joins them: it could not keep off the GPU while they capture.
+    """
+    together = Host(device.kind, [], device.slots, device.env) if device.kind == "cuda" else None
+    slots = []
+    for slot in range(device.slots):
+        own = Seat(Host(device.kind, plugins, 1, device.env))
+        image = Seat(together, slot, shared=True) if together else own
+        others = dict.fromkeys(workloads if slot < device.plugin_slots else (), own)
+        slots.append(others | {IMAGE.name: image})
+    return slots
+
+
 def survey(plugins: Sequence[Path]) -> Survey:
     trainer = Trainer(None, plugins, seats=1, env={})
     try:
         found: Survey | SweepError = trainer.connections[0].recv()
     except (EOFError, ConnectionError):
-        found = SweepError(f"Loading torch and the plugins failed. {trainer.cause_of_death()}")
+        found = SweepError(f"Loading torch and the plugins failed. {trainer.cause_of_death()[0]}")
     finally:
         trainer.kill()
     if isinstance(found, SweepError):

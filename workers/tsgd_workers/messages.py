@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from tsgd_sweep.protocol import Checkpoint, Claim, Outcome
 from tsgd_sweep.workload import Record, WorkloadSchema
@@ -62,7 +63,6 @@ class Saved:
 class Ended:
     outcome: Outcome
     error: str | None = None
-    # The failure may be the fault of other runs on the device: no memory, or a shared crash.
-    crowded: bool = False
-    # The process may be unfit for another run, as after a CUDA error.
-    tainted: bool = False
+    # Set if the process cannot go on: it ran out of memory, it crashed or lost its CUDA context,
+    # or this run will not leave it.
+    fault: Literal["memory", "process", "stuck"] | None = None

@@ -26,7 +26,7 @@ class Outbox:
         self._delivered = claim.checkpoints[0].records if claim.checkpoints else 0
         self._records: list[Record] = []
         self._progress: float | None = None
-        self._details: dict[str, str] = {}
+        self.details: dict[str, str] = {}
         self._saved: Saved | None = None
         self._has_news = False
         self._last_sent = time.monotonic()
@@ -46,7 +46,7 @@ class Outbox:
             self._records.append(message.record)
         if message.progress is not None:
             self._progress = message.progress
-        self._details |= message.details or {}
+        self.details |= message.details or {}
 
     def send_if_due(self) -> None:
         pause = RECORD_SECONDS if self._records or self._saved else PROGRESS_SECONDS
@@ -80,7 +80,7 @@ class Outbox:
             start=self._delivered,
             records=batch,
             progress=self._progress,
-            details=self._details,
+            details=self.details,
             outcome=ended.outcome if ended else None,
             error=ended.error if ended else None,
         )
@@ -99,7 +99,7 @@ class Outbox:
             log.warning("Run %d: its checkpoint was not stored. %s", self._claim.run_id, error)
             self.add(Update(details={"checkpoint": f"not stored: {error}"}))
         else:
-            if "checkpoint" in self._details:
+            if "checkpoint" in self.details:
                 self.add(Update(details={"checkpoint": "stored"}))
         self._discard_checkpoint()
 

@@ -23,6 +23,7 @@ from tsgd_sweep.image import IMAGE
 from tsgd_sweep.workload import Workload
 from tsgd_workers.image.train import image
 from tsgd_workers.live_run import LiveRun, Stopped
+from tsgd_workers.memory import is_out_of_memory
 from tsgd_workers.messages import Ended, Gpu, Job, Launch, Survey
 from tsgd_workers.plugins import load_plugins
 
@@ -93,12 +94,12 @@ def _execute(workload: Workload, run: LiveRun, job: Job) -> Ended:
         return Ended("diverged", str(error))
     except SweepError as error:
         return Ended("failed", str(error))
-    except (torch.OutOfMemoryError, MemoryError):
-        return Ended("failed", traceback.format_exc(), crowded=True, tainted=True)
     except BaseException as error:
+        if is_out_of_memory(error):
+            return Ended("failed", traceback.format_exc(), fault="memory")
         # A CUDA error spoils the context for every run in the process.
         spoiled = run.device != "cpu" and isinstance(error, RuntimeError)
-        return Ended("failed", traceback.format_exc(), crowded=spoiled, tainted=spoiled)
+        return Ended("failed", traceback.format_exc(), fault="process" if spoiled else None)
     return Ended("complete")
 
 

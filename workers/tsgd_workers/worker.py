@@ -13,17 +13,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tsgd_sweep import SweepError
-from tsgd_sweep.errors import Unavailable
-from tsgd_sweep.protocol import Claim, ClaimRequest, Heartbeat
+from tsgd_sweep.errors import Unavailable, last_line
+from tsgd_sweep.image import IMAGE
+from tsgd_sweep.protocol import ClaimRequest, Heartbeat
 from tsgd_sweep.workload import WorkloadSchema
 from tsgd_workers.attempt import Attempt
 from tsgd_workers.devices import Device
-from tsgd_workers.host import Host
+from tsgd_workers.host import seats
 from tsgd_workers.link import Link
-from tsgd_workers.messages import Update
+from tsgd_workers.messages import Ended, Update
 from tsgd_workers.outbox import RETRY_SECONDS
 
-IDLE_SECONDS = 0.5
+IDLE_SECONDS = 0.25
 LONGEST_BEAT_SECONDS = 3.0  # A cancelled run learns of it by then.
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,10 @@ class Orders:
     stopping: threading.Event = field(default_factory=threading.Event)
     # Finish the runs under way, and claim no more.
     draining: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def ending(self) -> bool:
+        return self.stopping.is_set() or self.draining.is_set()
 
 
 class Worker:
@@ -55,15 +60,15 @@ class Worker:
         self._device = device
         self._workloads = workloads
         self._orders = orders
-        self._hosts = [Host(device.kind, plugins, 1, device.env) for _ in range(device.slots)]
+        self._seats = seats(device, plugins, [schema.name for schema in workloads])
         self._slots = [
             threading.Thread(target=self._work, args=(slot,), daemon=True)
             for slot in range(device.slots)
         ]
-        self._lock = threading.Lock()
+        self._claiming = threading.Lock()
         self._attempts: dict[int, Attempt] = {}
         self._capacity = device.slots
-        self._note = device.note
+        self._notes = {"device": device.note}
         self._beat_seconds = LONGEST_BEAT_SECONDS
         self._trouble = ""
         self._left = threading.Event()
@@ -74,26 +79,26 @@ class Worker:
 
     def start(self) -> None:
         """Waits for a service that is not up yet, but raises if it refuses this worker."""
-        for host in self._hosts:
-            host.trainer()
+        for places in self._seats:
+            places[IMAGE.name].host.trainer()
         while True:
             try:
                 self._beat()
                 break
             except Unavailable as error:
                 self._complain(error)
-            if self._orders.stopping.wait(RETRY_SECONDS) or self._orders.draining.is_set():
+            if self._orders.stopping.wait(RETRY_SECONDS) or self._orders.ending:
                 return
         log.info("Worker %s: %s, %d at a time.", self._name, self._device.label, self._capacity)
-        if self._note:
-            log.warning("%s", self._note)
+        if self._device.note:
+            log.warning("%s", self._device.note)
         threading.Thread(target=self._keep_beating, daemon=True).start()
         for slot in self._slots:
             slot.start()
 
     def close(self) -> None:
         self._left.set()
-        for host in self._hosts:
+        for host in {seat.host for slot in self._seats for seat in slot.values()}:
             host.close()
         with contextlib.suppress(SweepError):
             self._link.leave(self._id)
@@ -106,13 +111,14 @@ class Worker:
                 self._complain(error)
 
     def _beat(self) -> None:
-        with self._lock:
-            held = {attempt.claim.token: attempt for attempt in self._attempts.values()}
+        held = {attempt.claim.token: attempt for attempt in list(self._attempts.values())}
+        for attempt in held.values():
+            self._note_fallback(attempt)
         beat = Heartbeat(
             name=self._name,
             device=self._device.label,
             slots=self._capacity,
-            note=self._note,
+            note=" ".join(filter(None, list(self._notes.values()))),
             workloads=self._workloads,
             leases=list(held),
         )
@@ -129,36 +135,52 @@ class Worker:
             log.warning("%s Trying again until it answers.", error)
         self._trouble = str(error)
 
+    def _note(self, topic: str, text: str) -> None:
+        """Say it in the log, and on the workers page."""
+        if text and text != self._notes.get(topic):
+            log.warning("%s", text)
+        self._notes[topic] = text
+
+    def _note_fallback(self, attempt: Attempt) -> None:
+        details = attempt.outbox.details
+        if "fallback" in details:
+            self._note("path", f"Training on the {details.get('path')} path. {details['fallback']}")
+
     def _work(self, slot: int) -> None:
-        orders, token = self._orders, uuid.uuid4().hex
-        names = [schema.name for schema in self._workloads]
-        while not (orders.stopping.is_set() or orders.draining.is_set()):
-            claim = None
-            try:
-                if slot < self._capacity:
-                    request = ClaimRequest(worker=self._id, token=token, workloads=names)
-                    claim = self._link.claim(request)
-            except SweepError as error:
-                self._complain(error)
-                orders.stopping.wait(RETRY_SECONDS)
-                continue  # With the same token: the service may have granted it.
-            token = uuid.uuid4().hex
-            if claim:
-                self._carry_out(claim, slot)
-            elif orders.exit_when_idle and not self._attempts:
+        while not self._orders.ending:
+            if attempt := self._claim(slot):
+                self._carry_out(attempt, slot)
+            elif self._orders.exit_when_idle and not self._attempts:
                 return
             else:
-                orders.stopping.wait(IDLE_SECONDS)
+                self._orders.stopping.wait(IDLE_SECONDS)
 
-    def _carry_out(self, claim: Claim, slot: int) -> None:
-        attempt = Attempt(claim, self._link, self._orders.stopping)
+    def _claim(self, slot: int) -> Attempt | None:
+        workloads = list(self._seats[slot])
+        request = ClaimRequest(worker=self._id, token=uuid.uuid4().hex, workloads=workloads)
+        with self._claiming:
+            while not self._orders.ending and len(self._attempts) < self._capacity:
+                try:
+                    claim = self._link.claim(request)
+                except SweepError as error:
+                    self._complain(error)
+                    self._orders.stopping.wait(RETRY_SECONDS)
+                    continue  # With the same token: the service may have granted it.
+                if claim:
+                    self._attempts[slot] = Attempt(claim, self._link, self._orders.stopping)
+                elif not self._attempts and slot == 0:
+                    self._capacity = self._device.slots  # The next sweep may need less memory.
+                    self._note("slots", "")
+                return self._attempts.get(slot)
+        return None
+
+    def _carry_out(self, attempt: Attempt, slot: int) -> None:
+        claim, started = attempt.claim, time.monotonic()
         attempt.outbox.add(Update(details={"device": self._device.label}))
-        with self._lock:
-            self._attempts[slot] = attempt
-        started = time.monotonic()
         folder = Path(tempfile.gettempdir(), f"tsgd-sweep-{claim.token}")
         try:
-            ended = attempt.train(self._hosts[slot], 0, folder)
+            ended = self._train(attempt, slot, folder)
+            self._note_fallback(attempt)
             give_up_at = time.monotonic() + claim.hang_seconds
             while not attempt.outbox.send(ended):
                 if self._orders.draining.is_set() and time.monotonic() > give_up_at:
@@ -166,13 +188,27 @@ class Worker:
                 time.sleep(RETRY_SECONDS)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
-            with self._lock:
-                del self._attempts[slot]
+            del self._attempts[slot]
         log.info(
             "Sweep %d, run %d: %s after %.1f s. %s",
             claim.sweep_id,
             claim.run_id,
             "dropped, as its lease had ended," if attempt.outbox.lost else ended.outcome,
             time.monotonic() - started,
-            (ended.error or "").strip().rpartition("\n")[2],
+            last_line(ended.error),
         )
+
+    def _train(self, attempt: Attempt, slot: int, folder: Path) -> Ended:
+        seat = self._seats[slot][attempt.claim.workload]
+        for other in list(self._attempts.values()):
+            if other is not attempt:
+                attempt.company = other.company = max(2, len(self._attempts))
+        ended = attempt.train(seat, folder)
+        shared_fault = ended.fault == "memory" or (ended.fault == "process" and seat.shared)
+        if attempt.company == 1 or not shared_fault:
+            return ended
+        # It may be the other runs' fault. It counts against a run only once that run is alone.
+        self._capacity = min(self._capacity, attempt.company - 1 if ended.fault == "memory" else 1)
+        cause = "Out of memory" if ended.fault == "memory" else "A shared process failed"
+        self._note("slots", f"{cause}: now {self._capacity} at a time, until the queue empties.")
+        return Ended("released")

@@ -1,8 +1,9 @@
 """A data set that lives on the device as uint8, and is augmented there a batch at a time."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -28,6 +29,11 @@ class Images:
         _, height, width, channels = self.pixels.shape
         return height, width, channels
 
+    def to(self, device: str) -> "Images":
+        tensors = {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
+        moved: dict[str, Any] = {name: tensor.to(device) for name, tensor in tensors.items()}
+        return replace(self, **moved)
+
     def batch(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """Inputs in channels_last, and labels. Each row is an image's index, followed, if it is
         augmented, by its shift down, its shift right, and whether it is flipped."""
@@ -50,7 +56,7 @@ class Images:
 
 
 @functools.lru_cache(maxsize=2)
-def load_images(name: str, added: Path | None, device: str) -> Images:
+def load_images(name: str, added: Path | None) -> Images:
     arrays = load_arrays(name, added)
     train = torch.from_numpy(arrays["x_train"])
     # Moments from each channel's histogram: exact, and with no float copy of the data.
@@ -61,12 +67,12 @@ def load_images(name: str, added: Path | None, device: str) -> Images:
     std = (shares * (levels - mean[:, None]) ** 2).sum(1).sqrt()
     labels = torch.from_numpy(np.concatenate([arrays["y_train"], arrays["y_test"]])).long()
     return Images(
-        pixels=torch.cat([train, torch.from_numpy(arrays["x_test"])]).to(device),
-        labels=labels.to(device),
+        pixels=torch.cat([train, torch.from_numpy(arrays["x_test"])]),
+        labels=labels,
         train=len(train),
         classes=int(labels.max()) + 1,
-        mean=mean.float().to(device),
-        std=torch.where(std > 0, std, 1).float().to(device),
+        mean=mean.float(),
+        std=torch.where(std > 0, std, 1).float(),
     )
 
 

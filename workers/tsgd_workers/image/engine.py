@@ -43,6 +43,9 @@ class Engine:
     def __init__(self, blueprint: Blueprint) -> None:
         self.blueprint = blueprint
         self.device = blueprint.images.pixels.device
+        self.path = "eager"
+        # Floats save passes over memory, and on the CPU reading them costs nothing.
+        self.numbers_on_host = self.device.type == "cpu"
         self.model = blueprint.new_model(seed=0).to(self.device)
         self.model.to(memory_format=torch.channels_last)
         self.params: list[Tensor] = list(self.model.parameters())
@@ -85,9 +88,9 @@ class Engine:
     def update(self, grads: list[Tensor], numbers: Tensor) -> None:
         if self.blueprint.precision == "fp16":
             numbers = self._unscale(grads, numbers)
-        # Floats save a pass over memory, and on the CPU reading them costs nothing.
-        eager_on_cpu = self.device.type == "cpu" and not torch.compiler.is_compiling()
-        coefficients = Coefficients(*(numbers.tolist() if eager_on_cpu else numbers.unbind()))
+        coefficients = Coefficients(
+            *(numbers.tolist() if self.numbers_on_host else numbers.unbind())
+        )
         momentum_update(self.params, grads, self.momenta, coefficients)
 
     def step(self, rows: Tensor, numbers: Tensor) -> None:

@@ -9,20 +9,16 @@ from tsgd_sweep import Run, workload
 from tsgd_sweep.image import IMAGE, ImageRun
 from tsgd_sweep.transition import Schedule
 from tsgd_sweep.workload import State
-from tsgd_workers.image.data import epoch_rows, load_images, splits
-from tsgd_workers.image.engine import Blueprint, Engine
-from tsgd_workers.image.precision import choose_precision
+from tsgd_workers.image.data import epoch_rows, splits
+from tsgd_workers.image.engine import Engine
+from tsgd_workers.image.paths import SCORE_BATCH, engine_for, gate
 from tsgd_workers.optim.tsgd import Coefficients
-
-SCORE_BATCH = {"cpu": 128, "cuda": 1000}
 
 
 @workload(metric=IMAGE.metric, goal=IMAGE.goal)
 def image(run: Run, params: ImageRun) -> None:
-    images = load_images(params.dataset, run.dataset_file, run.device)
-    precision = choose_precision(params.precision, run.device)
-    run.describe(precision=precision)
-    train(run, params, Engine(Blueprint(images, params.model, params.width, precision)))
+    with engine_for(run, params) as engine:
+        train(run, params, engine)
 
 
 def train(run: Run, params: ImageRun, engine: Engine) -> None:
@@ -43,6 +39,7 @@ def train(run: Run, params: ImageRun, engine: Engine) -> None:
         return {"tensors": engine.state(), "epoch": epoch, "step": step}
 
     def between_batches() -> None:
+        gate.step_aside()
         run.progress(step / params.steps)
         run.checkpoint(state)
 

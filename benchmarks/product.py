@@ -1,0 +1,100 @@
+"""The product as a contender: with its service, or, where only torch is installed, without."""
+
+import os
+import queue
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+from tsgd_sweep import Client
+from tsgd_sweep.image import ImageParams, ImageRun
+from tsgd_sweep.protocol import Claim, Renewal
+from tsgd_sweep.settings import Settings
+from tsgd_workers.devices import Share, choose_devices
+from tsgd_workers.host import survey
+from tsgd_workers.worker import Orders, Worker
+
+
+class Served(ExitStack):
+    """A service on SQLite and a worker, started as a user would."""
+
+    def __init__(self, home: Path, device: str, *worker_options: str):
+        super().__init__()
+        env = {key: value for key, value in os.environ.items() if not key.startswith("TSGD_SWEEP_")}
+        self._env = env | {"TSGD_SWEEP_HOME": str(home)}
+        self.service = self._start("serve", "--port=0", "--workers=0", stdout=subprocess.PIPE)
+        url = self._env["TSGD_SWEEP_URL"] = self.service.stdout.readline().split()[3].decode()
+        first = "cuda:0" if device == "cuda" else device
+        self.worker = self._start("worker", f"--device={first}", *worker_options)
+        self.client = Client(url)
+
+    def _start(self, *arguments, **options):
+        command = [sys.executable, "-m", "tsgd_api", *arguments]
+        process = subprocess.Popen(command, env=self._env, **options)
+        self.callback(process.wait)
+        self.callback(process.terminate)
+        return process
+
+    def sweep(self, params: ImageRun, seeds: list[int]) -> list[float]:
+        given = params.model_dump(include=set(ImageParams.model_fields) - {"gamma"})
+        return [run.value for run in self.finish({"seeds": seeds, "parameters": given})]
+
+    def finish(self, sweep_file: dict):
+        sweep = self.client.submit(sweep_file)
+        # The worker and the service have the cores; this process must not compete by polling.
+        with self.client.stream("GET", f"/api/sweeps/{sweep.id}/events", timeout=None) as events:
+            next(line for line in events.iter_lines() if '"finished_at":"' in line)
+        runs = self.client.runs(sweep.id)
+        if failed := [run for run in runs if run.state != "complete"]:
+            raise RuntimeError(failed[0].error)
+        return runs
+
+
+class Unserved(ExitStack):
+    """The real worker and trainer processes, with a queue in place of their link to the service."""
+
+    def __init__(self, file: Path, device: str, slots: int | None):
+        super().__init__()
+        self._file, self._waiting, self._ended, self._last = file, queue.Queue(), queue.Queue(), {}
+        found = survey([])
+        chosen = choose_devices(device, found, Share(), slots, None)[0]
+        worker = Worker(self, chosen, found.workloads, [], orders := Orders())
+        self.callback(worker.close)
+        self.callback(orders.stopping.set)
+        worker.start()
+
+    def sweep(self, params: ImageRun, seeds: list[int]) -> list[float]:
+        for seed in seeds:
+            self._waiting.put((seed, dict(params)))
+        for report in [self._ended.get() for _ in seeds]:
+            if report.outcome != "complete":
+                raise RuntimeError(report.error or report.outcome)
+        return [self._last[seed]["test_accuracy"] for seed in seeds]
+
+    def claim(self, request):
+        try:
+            seed, params = self._waiting.get_nowait()
+        except queue.Empty:
+            return None
+        times = Settings().model_dump(include={"checkpoint_seconds", "hang_seconds"})
+        ids = {"run_id": seed, "sweep_id": 0, "token": request.token, "seed": seed}
+        return Claim(workload="image", params=params, dataset=None, checkpoints=[], **ids, **times)
+
+    def report(self, run_id, report):
+        if report.records:
+            self._last[run_id] = report.records[-1]
+        if report.outcome:
+            self._ended.put(report)
+
+    def heartbeat(self, worker_id, beat):
+        return Renewal(lease_seconds=60, lost=[])
+
+    def dataset_file(self, dataset):
+        return self._file
+
+    def upload(self, claim, saved):
+        pass
+
+    def leave(self, worker_id):
+        pass

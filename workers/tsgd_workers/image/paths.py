@@ -1,0 +1,136 @@
+"""Gives a run the fastest engine that its device can be trusted with, and keeps it warm."""
+
+import functools
+import gc
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+
+import torch
+
+from tsgd_sweep import Run
+from tsgd_sweep.image import ImageRun
+from tsgd_workers.image.data import Images, load_images
+from tsgd_workers.image.engine import Blueprint, Engine
+from tsgd_workers.image.gate import Gate
+from tsgd_workers.image.graphs import Batches, Capture, GraphEngine, cuda_capture
+from tsgd_workers.image.precision import choose_precision
+from tsgd_workers.image.verify import verify
+from tsgd_workers.memory import is_out_of_memory
+
+SCORE_BATCH = {"cpu": 128, "cuda": 1000}
+# A shorter run would be over before the compiler was.
+COMPILE_FROM_STEPS = 1000
+
+gate = Gate()
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that an engine is built from. It holds no hyperparameter and no seed, so a change to
+    those builds nothing."""
+
+    images: Images
+    device: str
+    model: str
+    width: int
+    precision: str
+    batches: Batches
+    compiled: bool
+
+
+class _Slot(threading.local):
+    """What a training thread keeps from one run to the next."""
+
+    plan: Plan | None = None
+    engine: Engine | None = None
+    stream: torch.cuda.Stream | None = None
+    fallback = ""
+
+
+_slot = _Slot()
+
+
+@contextmanager
+def engine_for(run: Run, params: ImageRun) -> Iterator[Engine]:
+    """While it holds the engine, the caller must call `gate.step_aside()` between batches."""
+    with _loading:
+        plan = plan_for(load_images(params.dataset, run.dataset_file), run.device, params)
+    if plan != _slot.plan:
+        with gate.alone(), _own_stream(plan.device):
+            _slot.plan = _slot.engine = None
+            _slot.engine, _slot.fallback = build(
+                plan, cuda_capture if plan.device == "cuda" else None
+            )
+            _slot.plan = plan
+    assert _slot.engine is not None
+    run.describe(precision=_slot.engine.blueprint.precision, path=_slot.engine.path)
+    if _slot.fallback:
+        run.describe(fallback=_slot.fallback)
+    with gate.shared(), _own_stream(plan.device):
+        yield _slot.engine
+
+
+def plan_for(images: Images, device: str, params: ImageRun) -> Plan:
+    def sizes(batch: int, *counts: int) -> tuple[int, ...]:
+        found = {size for count in counts for size in (min(batch, count), count % batch)}
+        return tuple(sorted(found - {0}, reverse=True))
+
+    batches = Batches(
+        train=sizes(params.batch_size, params.train_size),
+        score=sizes(SCORE_BATCH[device], len(images.labels) - images.train, params.val_size),
+        columns=1 if params.augment == "none" else 4,
+    )
+    compiled = params.steps >= COMPILE_FROM_STEPS
+    return Plan(images, device, params.model, params.width, params.precision, batches, compiled)
+
+
+def build(plan: Plan, new_capture: Callable[[], Capture] | None) -> tuple[Engine, str]:
+    """The fastest engine that agrees with the plain one, and why any faster one was passed over."""
+    _release_memory(plan.device)
+    precision = choose_precision(plan.precision, plan.device)
+    blueprint = Blueprint(_on_device(plan.images, plan.device), plan.model, plan.width, precision)
+    if new_capture is None:
+        return Engine(blueprint), ""
+    torch.backends.cudnn.benchmark = True
+    causes: list[str] = []
+    for compiled in [True, False] if plan.compiled else [False]:
+        try:
+            return _verified(blueprint, plan.batches, new_capture(), compiled), " ".join(causes)
+        except Exception as error:
+            if is_out_of_memory(error):
+                raise
+            cause = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
+            causes.append(f"The {'compiled ' * compiled}graph was not used ({cause}).")
+        _release_memory(plan.device)
+    return Engine(blueprint), " ".join(causes)
+
+
+def _verified(blueprint: Blueprint, batches: Batches, capture: Capture, compiled: bool) -> Engine:
+    engine = GraphEngine(blueprint, batches, capture, compiled)
+    verify(engine, batches)
+    _release_memory(engine.device.type)
+    return engine
+
+
+@functools.lru_cache(maxsize=1)
+def _on_device(images: Images, device: str) -> Images:
+    return images.to(device)
+
+
+def _release_memory(device: str) -> None:
+    """Old graphs must be gone before the next capture on their stream: in some torch releases,
+    destroying one frees the cuBLAS workspace of all graphs captured there."""
+    gc.collect()
+    if device == "cuda":
+        torch.cuda.empty_cache()
+
+
+def _own_stream(device: str) -> AbstractContextManager[object]:
+    if device != "cuda":
+        return nullcontext()
+    # Streams come from a pool, in turn. The high-priority pool is one the compiler never uses.
+    _slot.stream = _slot.stream or torch.cuda.Stream(priority=-1)
+    return torch.cuda.stream(_slot.stream)
