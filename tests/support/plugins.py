@@ -1,5 +1,6 @@
 """Workloads for the tests: quick ones, slow ones, and ones that misbehave."""
 
+import contextlib
 import ctypes
 import math
 import os
@@ -24,16 +25,22 @@ def bowl(run: Run, x: float = 0.0, label: str = "", epochs: int = 3, journal: st
 
 
 @workload(metric="total", goal="maximize")
-def counter(run: Run, x: int = 1, epochs: int = 20, pause: float = 0.1, ballast: int = 0) -> None:
+def counter(
+    run: Run, x: int = 1, epochs: int = 20, pause: float = 0.1, ballast: int = 0, flag: str = ""
+) -> None:
     """After epoch e the total is x · seed · e(e + 1)/2, however often it was interrupted."""
     state = dict(run.restore() or {"epoch": 0, "total": 0, "ballast": torch.zeros(ballast)})
     run.describe(began_at=str(state["epoch"]), pid=str(os.getpid()))
-    while state["epoch"] < epochs:
-        time.sleep(pause)
-        state["epoch"] += 1
-        state["total"] += x * run.seed * state["epoch"]
-        run.report(epoch=state["epoch"], total=state["total"])
-        run.checkpoint(lambda: state)
+    with contextlib.ExitStack() as stack:
+        if flag:  # A folder in which to show which process is training.
+            (busy := Path(flag, f"busy-{os.getpid()}")).touch()
+            stack.callback(busy.unlink)
+        while state["epoch"] < epochs:
+            time.sleep(pause)
+            state["epoch"] += 1
+            state["total"] += x * run.seed * state["epoch"]
+            run.report(epoch=state["epoch"], total=state["total"])
+            run.checkpoint(lambda: state)
 
 
 @workload(metric="loss", goal="minimize")
@@ -74,3 +81,22 @@ def trouble(
             run.restore()
             time.sleep(0.3)
             run.checkpoint(lambda: {"path": Path()})
+
+
+def counted(x, seed, epochs):
+    """What `counter` must have recorded."""
+    return [{"epoch": e, "total": x * seed * e * (e + 1) // 2} for e in range(1, epochs + 1)]
+
+
+@workload(metric="loss", goal="minimize")
+def greedy(run: Run, claim: str, fits: bool = True) -> None:
+    """Runs out of memory unless it is the only one to hold the folder CLAIM."""
+    try:
+        Path(claim).mkdir()
+    except FileExistsError:
+        torch.empty(2**60, dtype=torch.uint8)
+    time.sleep(1.5)
+    Path(claim).rmdir()
+    if not fits:
+        torch.empty(2**60, dtype=torch.uint8)
+    run.report(loss=1)

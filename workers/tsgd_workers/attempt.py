@@ -14,6 +14,7 @@ from tsgd_workers.messages import Ended, Job, Saved, Stop, Update
 from tsgd_workers.outbox import RETRY_SECONDS, Outbox
 
 STOP_SECONDS = 5  # A workload has this long to reach a checkpoint, before it is killed.
+START_SECONDS = 120
 
 log = logging.getLogger(__name__)
 
@@ -58,17 +59,21 @@ class Attempt:
         for checkpoint in self.claim.checkpoints:
             self.outbox.resume_after(checkpoint.records)
             try:
-                return self._link.checkpoint(self.claim, checkpoint, folder)
+                saved = self._link.checkpoint(self.claim, checkpoint, folder)
             except (Damaged, NotFound) as error:
                 log.warning("Run %d: going back further. %s", self.claim.run_id, error)
-                self.outbox.add(Update(details={"resume": f"went back further: {error}"}))
+                self.outbox.add(Update(details={"skipped": str(error)}))
+            else:
+                self.outbox.add(Update(details={"resumed": f"after {checkpoint.records} records"}))
+                return saved
         self.outbox.resume_after(0)
         return None
 
     def _watch(self, trainer: Trainer, seat: int, job: Job) -> Ended:
         connection = trainer.connections[seat]
         connection.send(job)
-        last_heard, kill_at = time.monotonic(), None
+        # Importing torch is not the run's time.
+        last_heard, kill_at = time.monotonic() + START_SECONDS, None
         while True:
             if connection.poll(0.1):
                 message = connection.recv()

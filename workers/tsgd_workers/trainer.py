@@ -24,7 +24,7 @@ from tsgd_sweep.workload import Workload
 from tsgd_workers.image.train import image
 from tsgd_workers.live_run import LiveRun, Stopped
 from tsgd_workers.memory import is_out_of_memory
-from tsgd_workers.messages import Ended, Gpu, Job, Launch, Survey
+from tsgd_workers.messages import Ended, Gpu, Job, Launch, Survey, Update
 from tsgd_workers.plugins import load_plugins
 
 
@@ -75,6 +75,7 @@ def _serve(connection: Connection, workloads: Mapping[str, Workload], device: st
         while True:
             # Anything else is a request to stop a job that had ended by itself.
             if isinstance(job := connection.recv(), Job):
+                connection.send(Update())  # From here on, silence counts as a hang.
                 run = LiveRun(job, device, connection)
                 ended = _execute(workloads[job.claim.workload], run, job)
                 run.close()

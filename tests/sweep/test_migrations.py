@@ -1,0 +1,81 @@
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import torch
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import text
+
+from tests.support.desk import Desk
+from tsgd_dashboards import catalog
+from tsgd_sweep import Run, SweepError
+from tsgd_sweep.store.tables import Base
+from tsgd_workers.image.train import image
+
+# One folder for each released format. Never change or remove one: add another.
+STORED = sorted(Path(__file__).with_name("stored").glob("*/"))
+
+
+def test_the_migrations_produce_the_models_schema(desk):
+    def is_ours(name, kind, _):
+        return kind != "table" or (name.startswith("tsgd_") and name != "tsgd_alembic_version")
+
+    options = {"include_name": is_ours, "compare_server_default": True}
+    with desk.service.database.engine.connect() as connection:
+        context = MigrationContext.configure(connection, opts=options)
+        assert compare_metadata(context, Base.metadata) == []
+
+
+def test_a_database_from_a_newer_release_is_refused_with_the_mend(desk):
+    with desk.service.database.write() as session:
+        session.execute(text("UPDATE tsgd_alembic_version SET version_num = '9999'"))
+    with pytest.raises(SweepError, match="Upgrade this one"):
+        desk.restart()
+
+
+def within(expected, actual):
+    """A later release may add fields, but must keep all that were there."""
+    if isinstance(expected, dict):
+        return all(key in actual and within(value, actual[key]) for key, value in expected.items())
+    if isinstance(expected, list):
+        return len(expected) == len(actual) and all(map(within, expected, actual))
+    return expected == actual
+
+
+@pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)
+def test_what_a_release_stored_opens_whole_and_carries_on(tmp_path, folder):
+    shutil.copytree(folder / "home", tmp_path, dirs_exist_ok=True)
+    with closing(sqlite3.connect(tmp_path / "sweeps.db")) as connection:
+        connection.executescript((folder / "sweeps.sql").read_text(encoding="utf-8"))
+    expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
+    desk = Desk(tmp_path, None)
+    for sweep in expected["sweeps"]:
+        assert within(sweep, desk.sweep(sweep["id"]).model_dump(mode="json"))
+        results = desk.service.results(sweep["id"])
+        assert all(catalog.draw(results, name)["data"] for name in catalog.figures(results.spec))
+    for run in expected["runs"]:
+        assert within(run, desk.service.status.run(run["id"]).model_dump(mode="json"))
+    assert [trial.value for trial in desk.study(1).trials] == expected["optuna"]
+
+    # The last sweep was stopped in the middle of a run, on an added data set.
+    resumed = desk.claim()
+    checkpoint = desk.service.scheduler.checkpoints.find(
+        resumed.run_id, resumed.checkpoints[0].digest
+    )
+
+    class Resumed(Run):
+        def restore(self):
+            return torch.load(checkpoint, weights_only=True)
+
+    run = Resumed(resumed.seed, dataset_file=desk.service.datasets.file(resumed.dataset.digest))
+    image(run, **resumed.params)
+    desk.report(resumed, run.history, resumed.checkpoints[0].records, outcome="complete")
+    epochs = [record["epoch"] for record in desk.run(resumed).history]
+    assert epochs == list(range(1, resumed.params["epochs"] + 1))
+    desk.train(lambda _: [{"val_accuracy": 0.5}])
+    assert desk.sweep(resumed.sweep_id).state == "finished"
+    desk.close()
