@@ -12,7 +12,7 @@ from tsgd_sweep.transition import Schedule
 from tsgd_workers.image.data import load_images
 from tsgd_workers.image.models import MODELS
 from tsgd_workers.image.precision import DTYPES, choose_precision
-from tsgd_workers.optim.tsgd import Coefficients, momentum_update
+from tsgd_workers.optim.updates import Momentum, momentum_update
 
 
 class PilImages(torch.utils.data.Dataset):
@@ -139,8 +139,8 @@ class HandTuned:
                 step += 1
                 rest = params.momentum, params.dampening, params.weight_decay
                 with torch.no_grad():
-                    numbers = Coefficients(schedule.rate(step), schedule.weight(step), *rest)
-                    momentum_update(weights, grads, momenta, numbers)
+                    numbers = Momentum(schedule.rate(step), schedule.weight(step), *rest)
+                    momentum_update(weights, grads, [momenta], numbers)
             totals.tolist()
             self.model.eval()
             totals.zero_()

@@ -8,7 +8,9 @@ import numpy as np
 from tsgd_sweep.datasets import Datasets
 from tsgd_sweep.image import ImageRun, resolve
 from tsgd_sweep.protocol import Dataset
-from tsgd_workers.image.sources import load_arrays
+from tsgd_sweep.archives import read_arrays
+from tsgd_sweep.downloads import download
+from tsgd_sweep.settings import load_settings
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,11 @@ PARITY = {"cpu": replace(NARROW, images=10_000, epochs=6, runs=3), "cuda": repla
 def add_data(case: Case, folder: Path | None, home: Path) -> Dataset:
     """Cut the case's data from `folder`/NAME.npz, or else from a download, and add it to `home`."""
     source = "cifar10" if case.dataset == "cifar100" else case.dataset
-    arrays = load_arrays(source, folder and folder / f"{source}.npz")
+    if folder:
+        arrays = read_arrays(folder / f"{source}.npz")
+    else:
+        settings = load_settings()
+        arrays = read_arrays(Datasets(settings.home).file(download(source, settings).digest))
     share = case.images / len(arrays["x_train"])
     cut = {name: array[: round(len(array) * share)] for name, array in arrays.items()}
     if case.dataset == "cifar100":  # Its shape only: each class of CIFAR-10 is split into ten.

@@ -11,7 +11,7 @@ from tsgd_sweep.analysis.slices import Slice, slice_along
 from tsgd_sweep.errors import NotFound, quoted, suggest
 from tsgd_sweep.spec import Spec
 
-SCHEDULED = (None, "gamma", "transition", "ur", "lr", "epochs", "batch_size", "train_size")
+SCHEDULED = (None, "variant", "optimizer", "gamma", "transition", "ur", "lr", "learning_rate", "step_lr", "switch", "nu", "epochs")
 
 
 @dataclass(frozen=True)

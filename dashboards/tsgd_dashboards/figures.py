@@ -6,10 +6,11 @@ from typing import Any
 from tsgd_dashboards import labels, style
 from tsgd_dashboards.style import Figure, Trace
 from tsgd_sweep.analysis.results import Results, TrialResult
-from tsgd_sweep.analysis.seeds import Curve, curve, estimate
+from tsgd_sweep.analysis.seeds import Curve, curves_of, estimate
 from tsgd_sweep.analysis.slices import MOST_LINES, Slice
+from tsgd_sweep.optimizers import schedule_of
 from tsgd_sweep.spec import SAMPLED, Range
-from tsgd_sweep.transition import K, Schedule
+from tsgd_sweep.transition import K
 
 SCHEDULE_POINTS = 100
 LOG_AXIS = {"type": "log", "minorloglabels": "complete", "nticks": 6}
@@ -18,7 +19,7 @@ GAP = {"x": [None], "y": [None]}  # Keeps a line that has no data yet in the leg
 
 def curves(results: Results, along: Slice, metric: str) -> Figure:
     """The paper's Figures 12–17: a metric by epoch, with a line for each value."""
-    drawn = [curve(results, trial, metric) for trial in along.lines]
+    position, drawn = curves_of(results, along.lines, metric)
     bands, lines = [], []
     for trial, colour, line in zip(along.lines, style.colours(len(drawn)), drawn, strict=True):
         diverged = estimate(trial).diverged
@@ -34,7 +35,6 @@ def curves(results: Results, along: Slice, metric: str) -> Figure:
                 "hovertemplate": "%{y} at %{x} (seeds: %{customdata})",
             }
         )
-    position = next((line.position for line in drawn if line.x), "epoch")
     longest = max((line.x[-1] for line in drawn if line.x), default=0)
     logarithmic = metric.endswith("loss") and all(low > 0 for line in drawn for low in line.low)
     y_options = dict(LOG_AXIS) if logarithmic else {}
@@ -93,16 +93,17 @@ def schedules(results: Results, along: Slice) -> Figure:
     traces = []
     for trial, colour in zip(along.lines, style.colours(len(along.lines)), strict=True):
         params: dict[str, Any] = trial.params
-        schedule = Schedule(params["gamma"], params["ur"], params["lr"], params["steps"])
+        schedule = schedule_of(params)
         # Closer together at the start, where the weight falls fastest.
         shares = [(index / SCHEDULE_POINTS) ** 2 for index in range(SCHEDULE_POINTS + 1)]
-        steps = sorted({max(1, round(share * schedule.steps)) for share in shares})
+        breaks = [at + side for at in (schedule.switch_after, schedule.drop_after) if at for side in (0, 1)]
+        steps = sorted({max(1, round(share * schedule.steps)) for share in shares}.union(breaks))
         line = _line(along, trial, colour) | {"mode": "lines"}
         traces.append(line | {"x": steps, "y": [schedule.weight(step) for step in steps]})
-        ends = [1, schedule.steps]
+        ends = sorted({1, schedule.steps, *breaks})
         rate = {"x": ends, "y": [schedule.rate(step) for step in ends], "yaxis": "y2"}
         traces.append(line | rate | {"uid": f"rate{trial.number}", "showlegend": False})
-        if params["transition"] is not None and params["transition"] <= 1:
+        if params.get("transition") is not None and params["transition"] <= 1:
             dot = {"x": [params["transition"] * schedule.steps], "y": [K], "mode": "markers"}
             traces.append(
                 line
@@ -189,7 +190,7 @@ def _place(results: Results, parameter: str, trial: TrialResult) -> float | str:
     axis, value = results.spec.swept[parameter], trial.point[parameter]
     if not _is_ranged(results, parameter):
         return style.text(labels.value(parameter, value))
-    origin = results.spec.workload.parameters[parameter].log_origin
+    origin = results.spec.log_origin(parameter)
     return float(value or 0) - (origin if isinstance(axis, Range) and axis.log else 0)
 
 
@@ -198,6 +199,6 @@ def _parameter_axis(results: Results, parameter: str, places: list[float | str])
     if not _is_ranged(results, parameter):
         return style.axis(title, type="category", categoryarray=list(dict.fromkeys(places)))
     if isinstance(axis, Range) and axis.log:
-        origin = results.spec.workload.parameters[parameter].log_origin
+        origin = results.spec.log_origin(parameter)
         return style.axis(f"{title} − {origin:g}" if origin else title, **LOG_AXIS)
     return style.axis(title)

@@ -7,9 +7,10 @@ from typing import Any, get_args
 
 from tsgd_sweep import image, limits
 from tsgd_sweep.errors import Infeasible, InvalidInput, quoted, suggest
-from tsgd_sweep.parameters import Parameter, Params, Value
+from tsgd_sweep.paper import EXPERIMENTS
+from tsgd_sweep.parameters import Parameter, Params, Value, parse_text
 from tsgd_sweep.protocol import Dataset
-from tsgd_sweep.spec import ADAPTIVE, SAMPLED, Axis, Method, Range, Spec
+from tsgd_sweep.spec import ADAPTIVE, SAMPLED, TWINS, VARIANT, Axis, Method, Range, Spec
 from tsgd_sweep.sweepfile import Branch, Tree, branch
 from tsgd_sweep.views import Metric, Summary
 from tsgd_sweep.workload import Goal, WorkloadSchema
@@ -19,6 +20,7 @@ FLAG = Parameter(type="boolean")
 METHOD = Parameter(type="string", choices=list(get_args(Method)))
 GOAL = Parameter(type="string", choices=list(get_args(Goal)))
 SUMMARY = Parameter(type="string", choices=list(get_args(Summary)))
+PAPER = Parameter(type="string", choices=list(EXPERIMENTS))
 TRIALS = Parameter(type="integer", bounds={"minimum": 1, "maximum": limits.RUNS})
 SEED = Parameter(type="integer", bounds={"minimum": 0, "maximum": limits.LARGEST_ID})
 SEED_COUNT = Parameter(type="integer", bounds={"minimum": 1, "maximum": limits.SEEDS})
@@ -36,10 +38,14 @@ def check(
     fixed, swept = _parameters(top.get("parameters", {}), workload)
     baseline = _baseline(top.get("baseline", {}), method, workload, fixed)
     fixed |= {name: value for name, value in baseline.items() if name not in swept}
+    variants = _variants(top.get("variants", {}), workload, swept)
+    if variants:
+        swept = {VARIANT: list(variants)} | swept
     trials = get("trials", TRIALS, None)
     _check_method(method, trials, swept)
     for name, parameter in workload.parameters.items():
-        if parameter.required and name not in fixed and name not in swept:
+        in_variants = variants and all(name in changes for changes in variants.values())
+        if parameter.required and not (name in fixed or name in swept or in_variants):
             raise InvalidInput(f"parameters.{name}", "it has no default. Give it a value.")
     description = top.get("description", "")
     if isinstance(description, str):
@@ -55,12 +61,16 @@ def check(
         fixed=fixed,
         swept=swept,
         baseline={name: value for name, value in baseline.items() if name in swept},
+        variants=variants,
+        paper=get("paper", PAPER, None),
         metric=_metric(top.get("metric", {}), workload, method),
         sampler_seed=get("sampler_seed", SEED, secrets.randbelow(limits.LARGEST_ID)),
         datasets={},
     )
     if spec.is_image:
         spec = _with_datasets(spec, datasets)
+    elif spec.paper:
+        raise InvalidInput("paper", "the paper's experiments use the image workload. Remove it.")
     return _with_whole_baseline(spec) if method == "one_at_a_time" else spec
 
 
@@ -156,14 +166,32 @@ def _seeds(tree: Tree) -> list[int]:
     return [int(seed or 0) for seed in _values(tree, SEED, "seeds")]
 
 
-def _baseline(tree: Tree, method: str, workload: WorkloadSchema, fixed: Params) -> Params:
-    given = branch(tree, "baseline", workload.parameters)
-    if given and method != "one_at_a_time":
-        raise InvalidInput("baseline", "only one_at_a_time has one. Remove it, or set that method.")
-    baseline = {
-        name: workload.parameters[name].parse(raw, f"baseline.{name}")
-        for name, raw in given.items()
+def _single_values(tree: Tree, field: str, workload: WorkloadSchema) -> Params:
+    return {
+        name: workload.parameters[name].parse(raw, f"{field}.{name}")
+        for name, raw in branch(tree, field, workload.parameters).items()
     }
+
+
+def _variants(tree: Tree, workload: WorkloadSchema, swept: Mapping[str, Axis]) -> dict[str, Params]:
+    if not branch(tree, "variants") or not isinstance(tree, dict):
+        return {}
+    if VARIANT in workload.parameters:
+        raise InvalidInput("variants", f"{workload.name} has a parameter {VARIANT}. Rename it.")
+    variants = {}
+    for name, changes in tree.items():
+        field = f"variants.{parse_text(name, 'variants')}"
+        variants[name] = _single_values(changes, field, workload)
+        for changed in variants[name]:
+            if changed in swept or TWINS.get(changed) in swept:
+                raise InvalidInput(f"{field}.{changed}", "it is swept too. Set it in one place.")
+    return variants
+
+
+def _baseline(tree: Tree, method: str, workload: WorkloadSchema, fixed: Params) -> Params:
+    baseline = _single_values(tree, "baseline", workload)
+    if baseline and method != "one_at_a_time":
+        raise InvalidInput("baseline", "only one_at_a_time has one. Remove it, or set that method.")
     for name, value in baseline.items():
         if fixed.get(name, value) != value:
             raise InvalidInput(
@@ -174,14 +202,18 @@ def _baseline(tree: Tree, method: str, workload: WorkloadSchema, fixed: Params) 
 
 def _with_whole_baseline(spec: Spec) -> Spec:
     known = spec.workload.parameters
-    for name in spec.swept:
+    labels: list[Params] = [{VARIANT: name} for name in spec.variants]
+    moved = [name for name in spec.swept if name in known]
+    for name in moved:
         if known[name].required and name not in spec.baseline:
             raise InvalidInput(f"baseline.{name}", "it has no default to hold. Give it a value.")
     try:
-        resolved = spec.resolve(spec.baseline)
+        resolved = [spec.resolve(label | spec.baseline) for label in labels or [{}]]
     except Infeasible as error:
         raise InvalidInput("baseline", f"it cannot be trained. {error}") from None
-    baseline = {name: resolved[name] for name in spec.swept}
+    # Where variants have different defaults, None holds each at its own.
+    held = {name: {params.get(name) for params in resolved} for name in moved}
+    baseline = {name: values.pop() if len(values) == 1 else None for name, values in held.items()}
     return spec.model_copy(update={"baseline": baseline})
 
 
@@ -197,7 +229,10 @@ def _with_datasets(spec: Spec, known: Mapping[str, Dataset]) -> Spec:
     listed = spec.swept.get("dataset", [])
     assert isinstance(listed, list)
     names = [image.find_dataset(str(name), known).name for name in listed]
-    used = [*names, image.find_dataset(str(held), known).name]
+    unswept = [changes.get("dataset", held) for changes in [*spec.variants.values()] or [{}]]
+    if names and spec.method != "one_at_a_time":
+        unswept = []
+    used = [*names, *(image.find_dataset(str(name), known).name for name in unswept)]
     spec = spec.model_copy(
         update={
             "datasets": {name: known[name] for name in used},

@@ -1,8 +1,10 @@
 """The service's HTTP API, from Python."""
 
 import json
+import tempfile
 import time
 import uuid
+import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,10 +16,11 @@ import httpx
 from tsgd_sweep.errors import Conflict, InvalidInput, NotFound, SweepError, Unavailable
 from tsgd_sweep.protocol import Dataset
 from tsgd_sweep.settings import PREFIX, check_token, is_loopback, load_settings
-from tsgd_sweep.views import OPEN, Page, RunDetail, RunView, SweepView, T, WorkerView
+from tsgd_sweep.views import OPEN, Page, Preview, RunDetail, RunView, SweepView, T, WorkerView
 
 ERRORS: dict[int, type[SweepError]] = {404: NotFound, 409: Conflict}
 POLL_SECONDS = 0.5
+SweepSource = str | Path | Mapping[str, Any]
 
 
 class NoService(Unavailable):
@@ -51,21 +54,16 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self._http.close()
 
-    def submit(
-        self, sweep: str | Path | Mapping[str, Any], overrides: Sequence[str] = ()
-    ) -> SweepView:
+    def submit(self, sweep: SweepSource, overrides: Sequence[str] = ()) -> SweepView:
         """Queue a sweep file, a preset or a mapping. Overrides have the form KEY=VALUE."""
-        query: dict[str, Any] = {"set": list(overrides)}
-        content = b""
-        if isinstance(sweep, Mapping):
-            content = json.dumps(sweep).encode()
-        elif Path(sweep).is_file() or Path(sweep).suffix or len(Path(sweep).parts) != 1:
-            content = Path(sweep).read_bytes()
-        else:
-            query["preset"] = str(sweep)
         headers = {"Idempotency-Key": uuid.uuid4().hex}
-        reply = self.request("POST", "/api/sweeps", params=query, content=content, headers=headers)
+        reply = self.request("POST", "/api/sweeps", headers=headers, **_sending(sweep, overrides))
         return SweepView.model_validate_json(reply.content)
+
+    def preview(self, sweep: SweepSource, overrides: Sequence[str] = ()) -> Preview:
+        """What `submit` would queue."""
+        reply = self.request("POST", "/api/previews", **_sending(sweep, overrides))
+        return Preview.model_validate_json(reply.content)
 
     def sweeps(self) -> list[SweepView]:
         return self._all("/api/sweeps", Page[SweepView])
@@ -100,7 +98,15 @@ class Client:
         return sweep
 
     def add_dataset(self, name: str, path: Path) -> Dataset:
-        with path.open("rb") as file:
+        from tsgd_sweep.archives import files_of  # Late: it brings NumPy.
+
+        several = files_of(path)
+        with tempfile.TemporaryFile() if several else path.open("rb") as file:
+            if several:
+                with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
+                    for number, member in enumerate(several):
+                        archive.write(member, f"{number}/{member.name}")
+                file.seek(0)
             route = f"/api/datasets/{quote(name, safe='')}"
             reply = self.request("PUT", route, content=file, timeout=600)
         return Dataset.model_validate_json(reply.content)
@@ -152,3 +158,18 @@ class Client:
             items += page.items
             if len(items) >= page.total or not page.items:
                 return items
+
+
+def read_sweep(sweep: SweepSource) -> bytes | str:
+    """A sweep file's content, or a preset's name."""
+    if isinstance(sweep, Mapping):
+        return json.dumps(sweep).encode()
+    path = Path(sweep)
+    return path.read_bytes() if path.is_file() or path.suffix or len(path.parts) != 1 else str(sweep)
+
+
+def _sending(sweep: SweepSource, overrides: Sequence[str]) -> dict[str, Any]:
+    found = read_sweep(sweep)
+    if isinstance(found, str):
+        return {"params": {"set": list(overrides), "preset": found}}
+    return {"params": {"set": list(overrides)}, "content": found}

@@ -13,14 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsgd_sweep import limits
+from tsgd_sweep.archives import Array, read_arrays
 from tsgd_sweep.errors import InvalidInput, NotFound, TooLarge, quoted
 from tsgd_sweep.files import digest_of, draft, publish
 from tsgd_sweep.image import STANDARD_DATASETS, dataset_name
 from tsgd_sweep.protocol import Dataset
 
-ARRAYS = ("x_train", "y_train", "x_test", "y_test")
-FILE = "data file"
-Array = NDArray[Any]
 
 
 class Datasets:
@@ -43,7 +41,7 @@ class Datasets:
 
     def add(self, name: str, source: Path) -> Dataset:
         name = check_name(name)
-        arrays, classes = _tidy(_read(source))
+        arrays, classes = _tidy(read_arrays(source))
         with draft(self.folder) as path:
             with path.open("wb") as file:
                 np.savez(file, allow_pickle=False, **arrays)
@@ -70,27 +68,6 @@ def check_name(name: str) -> str:
             "'.', starting with a letter or digit.",
         )
     return dataset_name(name)
-
-
-def _read(source: Path) -> dict[str, Array]:
-    expected = f"Save one with numpy.savez(FILE, {', '.join(f'{name}=…' for name in ARRAYS)})."
-    try:
-        with zipfile.ZipFile(source) as archive:
-            members = {Path(info.filename).stem.lower(): info for info in archive.infolist()}
-            if missing := [name for name in ARRAYS if name not in members]:
-                raise InvalidInput(
-                    FILE, f"it lacks {', '.join(missing)}, and has {quoted([*members])}. {expected}"
-                )
-            if sum(members[name].file_size for name in ARRAYS) > limits.UPLOAD_BYTES:
-                raise TooLarge(FILE, f"it unpacks to more than {limits.UPLOAD_BYTES >> 30} GiB.")
-            return {
-                name: np.lib.format.read_array(archive.open(members[name]), allow_pickle=False)
-                for name in ARRAYS
-            }
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, MemoryError) as error:
-        raise InvalidInput(
-            FILE, f"it is not a whole .npz of arrays ({error}). {expected}"
-        ) from None
 
 
 def _tidy(arrays: dict[str, Array]) -> tuple[dict[str, Array], int]:

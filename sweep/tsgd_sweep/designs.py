@@ -2,15 +2,18 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from tsgd_sweep import limits
+from tsgd_sweep import checking, limits, sweepfile
 from tsgd_sweep.errors import Infeasible, InvalidInput
 from tsgd_sweep.parameters import Params, Value
-from tsgd_sweep.spec import ADAPTIVE, SAMPLED, Axis, Range, Spec
+from tsgd_sweep.protocol import Dataset
+from tsgd_sweep.spec import ADAPTIVE, SAMPLED, VARIANT, Axis, Range, Spec
+from tsgd_sweep.views import Preview
+from tsgd_sweep.workload import WorkloadSchema
 
 # Draws in a row that may be repeats or infeasible, beyond what the points so far explain.
 PATIENCE = 2_000
@@ -36,6 +39,22 @@ class Design:
     def left_out(self) -> int:
         return len(self._infeasible)
 
+    @property
+    def runs(self) -> int:
+        return len(self.configurations) * len(self.spec.seeds)
+
+    def preview(self, seconds: float | None = None) -> Preview:
+        known = [] if self.spec.method in ADAPTIVE else self.configurations
+        return Preview(
+            name=self.spec.name,
+            swept=list(self.spec.swept),
+            seeds=self.spec.seeds,
+            total_runs=self.runs,
+            trials=[configuration.params for configuration in known],
+            left_out=self.left_out if known else 0,
+            seconds=seconds,
+        )
+
     def exclude(self, trained: Iterable[Params]) -> None:
         self._seen.update(tuple(params.values()) for params in trained)
 
@@ -58,8 +77,19 @@ class Design:
         return any(self.offer(point) for point in itertools.islice(points, patience))
 
 
+def design_of(
+    content: bytes,
+    overrides: Iterable[str],
+    workloads: Mapping[str, WorkloadSchema],
+    datasets: Mapping[str, Dataset],
+) -> Design:
+    """Check all of a sweep file."""
+    return expand(checking.check(sweepfile.read(content, overrides), workloads, datasets))
+
+
 def expand(spec: Spec) -> Design:
-    """The trials known at submission. Raises if the sweep could not be carried out."""
+    """Raises if the sweep could not be carried out. For a search, the configurations are only
+    random ones, which show that its space holds enough."""
     size = _size(spec)
     if size * len(spec.seeds) > limits.RUNS:
         raise InvalidInput(
@@ -75,8 +105,7 @@ def expand(spec: Spec) -> Design:
             design.offer(point)
     if design.first_infeasible and not design.configurations:
         raise design.first_infeasible
-    # For a search, the draws only showed that its space holds enough points.
-    return Design(spec) if spec.method in ADAPTIVE else design
+    return design
 
 
 def _size(spec: Spec) -> int:
@@ -85,7 +114,8 @@ def _size(spec: Spec) -> int:
     lists = _lists(spec)
     if spec.method == "grid":
         return math.prod(map(len, lists.values()))
-    return 1 + sum(len(set(values) - {spec.baseline[name]}) for name, values in lists.items())
+    moves = sum(len(set(lists[name]) - {held}) for name, held in spec.baseline.items())
+    return (1 + moves) * max(1, len(spec.variants))
 
 
 def _lists(spec: Spec) -> dict[str, list[Value]]:
@@ -98,10 +128,11 @@ def _grid(spec: Spec) -> Iterator[Params]:
 
 
 def _one_at_a_time(spec: Spec) -> Iterator[Params]:
-    yield spec.baseline
-    for name, values in _lists(spec).items():
-        for value in values:
-            yield spec.baseline | {name: value}
+    lists = _lists(spec)
+    moves = [{}, *({name: value} for name in spec.baseline for value in lists[name])]
+    variants: list[Params] = [{VARIANT: name} for name in spec.variants]
+    for move, variant in itertools.product(moves, variants or [{}]):
+        yield variant | spec.baseline | move
 
 
 def _sample(design: Design, trials: int) -> None:
@@ -121,7 +152,7 @@ def random_points(spec: Spec, seed: Sequence[int]) -> Iterator[Params]:
     while True:
         shares = generator.random(len(spec.swept)).tolist()
         yield {
-            name: _quantile(axis, share, spec.workload.parameters[name].log_origin)
+            name: _quantile(axis, share, spec.log_origin(name))
             for (name, axis), share in zip(spec.swept.items(), shares, strict=True)
         }
 

@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from tsgd_sweep import limits
+from tsgd_sweep import limits, optimizers
 from tsgd_sweep.errors import Infeasible, InvalidInput, quoted, suggest
+from tsgd_sweep.optimizers import Optimizer
 from tsgd_sweep.parameters import Gamma, Params
 from tsgd_sweep.protocol import Dataset
 from tsgd_sweep.transition import TransitionPoint, transition_point
@@ -26,7 +27,11 @@ STANDARD_DATASETS = {
 }
 AUGMENTED = ("cifar10", "cifar100")
 
-Transition = Annotated[float, Field(gt=0, le=1)]
+Share = Annotated[float, Field(gt=0, le=1)]
+Weight = Annotated[float, Field(ge=0, le=1)]
+Decay = Annotated[float, Field(ge=0, lt=1)]
+Rate = Annotated[float, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1)]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 
@@ -52,16 +57,33 @@ class ImageParams(BaseModel, frozen=True):
     augment: Literal["auto", "none", "crop", "crop_flip"] = Field(
         default="auto", description="auto is crop_flip for CIFAR, and none otherwise"
     )
-    optimizer: Literal["tsgd"] = "tsgd"
-    gamma: Gamma | None = Field(default=None, description="Momentum's weight at step t is 1/γ^t")
-    transition: Transition | None = Field(
-        default=None, description="The share of the run at which that weight is 0.01. Default: 3/8"
+    record_every: Count | None = Field(
+        default=None, description="Steps between records. Default: an epoch"
     )
-    ur: float = Field(default=0.1, ge=0, description="The upper rate, at the first step")
-    lr: float = Field(default=0.005, ge=0, description="The lower rate, at the last step")
-    momentum: float = Field(default=0.9, ge=0, lt=1)
-    dampening: float = Field(default=0.0, ge=0, le=1)
-    weight_decay: float = Field(default=5e-4, ge=0)
+    optimizer: Optimizer = "tsgd"
+    # These have each optimizer's own default, and an optimizer refuses those it does not use.
+    gamma: Gamma | None = Field(default=None, description="Momentum's weight at step t is 1/γ^t")
+    transition: Share | None = Field(
+        default=None, description="The share of the run at which that weight is 0.01"
+    )
+    ur: Rate | None = Field(default=None, description="TSGD's upper rate, at the first step")
+    lr: Rate | None = Field(default=None, description="TSGD's lower rate, at the last step")
+    learning_rate: Positive | None = Field(default=None, description="Other optimizers' rate")
+    step_lr: Share | None = Field(
+        default=None, description="The share of the run after which that rate is divided by 10"
+    )
+    switch: Share | None = Field(
+        default=None, description="The share of the run after which SGDM turns into plain SGD"
+    )
+    momentum: Decay | None = None
+    dampening: Weight | None = None
+    nu: Weight | None = Field(default=None, description="QHM's weight on its momentum")
+    beta1: Decay | None = None
+    beta2: Decay | None = None
+    eps: Positive | None = None
+    bias_correction: bool | None = None
+    final_rate: Rate | None = Field(default=None, description="Where AdaBound's bounds meet")
+    weight_decay: Rate = 5e-4
     precision: Precision = "auto"
 
 
@@ -70,9 +92,13 @@ class ImageRun(ImageParams, frozen=True):
 
     train_size: int
     val_size: int
-    gamma: float
-    transition: float | None
+    transition: float | None = None  # With a small γ, it lies beyond the run's end.
     steps: int
+
+    def used(self) -> Params:
+        """Without the parameters of other optimizers."""
+        unused = optimizers.NAMES - optimizers.DEFAULTS[self.optimizer].keys()
+        return {name: value for name, value in self if name not in unused}
 
 
 IMAGE = WorkloadSchema(
@@ -98,10 +124,11 @@ def resolve(
     """Check the values against each other and the data, and work out those left open."""
     given = ImageParams.model_validate(params)
     dataset = find_dataset(given.dataset, datasets)
-    if given.lr > given.ur:
+    own: dict[str, Any] = optimizers.with_defaults(given.optimizer, params)
+    if "ur" in own and own["lr"] > own["ur"]:
         raise Infeasible(
             "parameters.lr",
-            f"{given.lr:g} is above ur ({given.ur:g}). In TSGD, lr is the lower rate: "
+            f"{own['lr']:g} is above ur ({own['ur']:g}). In TSGD, lr is the lower rate: "
             "raise ur or lower lr.",
         )
     train_size, val_size = _split_sizes(given, dataset, needs_val=metric.startswith("val_"))
@@ -113,20 +140,25 @@ def resolve(
             "this small. Change batch_size or train_size.",
         )
     steps = given.epochs * math.ceil(train_size / given.batch_size)
-    try:
-        point = transition_point(steps, given.transition, given.gamma)
-    except InvalidInput as error:
-        raise error.within("parameters") from None
+    if steps > (given.record_every or steps) * limits.RECORDS:
+        raise InvalidInput(
+            "parameters.record_every", f"a run holds at most {limits.RECORDS:,} records. Raise it."
+        )
+    if "gamma" in own:
+        try:
+            point = transition_point(steps, given.transition, given.gamma)
+        except InvalidInput as error:
+            raise error.within("parameters") from None
+        own |= {"gamma": point.gamma, "transition": point.transition}
     usual_augment = "crop_flip" if dataset.name in AUGMENTED else "none"
     return ImageRun.model_validate(
         dict(given)
+        | own
         | {
             "dataset": dataset.name,
             "train_size": train_size,
             "val_size": val_size,
             "augment": usual_augment if given.augment == "auto" else given.augment,
-            "gamma": point.gamma,
-            "transition": point.transition,
             "steps": steps,
         }
     )

@@ -85,22 +85,15 @@ def complete(session: Session, sweep: SweepRow, run: RunRow, now: datetime) -> N
     history = session.scalars(
         select(RecordRow.metrics).where(RecordRow.run_id == run.id).order_by(RecordRow.position)
     ).all()
-    values = [record[metric.name] for record in history if metric.name in record]
-    if not values:
+    run.value = metric.value_of(history)
+    if not any(metric.name in record for record in history):
         reported = ", ".join(sorted({name for record in history for name in record})) or "nothing"
         problem = f"The workload never reported the metric {metric.name}. It reported: {reported}."
         end(session, run, "failed", now, problem)
-    elif values[-1] is None:
+    elif run.value is None:
         end(session, run, "diverged", now, f"{metric.name} is not finite")
     else:
-        run.value = _summarise([value for value in values if value is not None], metric)
         end(session, run, "complete", now)
-
-
-def _summarise(values: Sequence[float], metric: Metric) -> float:
-    if metric.summary == "last":
-        return values[-1]
-    return max(values) if metric.goal == "maximize" else min(values)
 
 
 def interrupt(session: Session, run: RunRow, now: datetime, error: str) -> None:

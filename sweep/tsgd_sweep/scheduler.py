@@ -95,6 +95,7 @@ class Scheduler:
             sweeps = session.execute(
                 select(SweepRow.id, SweepRow.unsampled)
                 .where(SweepRow.state.in_(OPEN), SweepRow.workload.in_(request.workloads))
+                .where(SweepRow.awaits_data.is_(None))
                 .where(waiting.exists() | (SweepRow.unsampled > 0))
                 .order_by(SweepRow.id)
             ).all()
@@ -201,7 +202,7 @@ class Scheduler:
             sweep_id=sweep.id,
             token=str(run.lease_token),
             workload=sweep.workload,
-            params=run.trial.params,
+            params=sweep.spec.arguments(run.trial.params),
             seed=run.seed,
             dataset=sweep.spec.dataset_of(run.trial.params),
             checkpoints=run.checkpoints,

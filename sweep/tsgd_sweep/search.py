@@ -74,7 +74,7 @@ def propose(spec: Spec, trials: Sequence[Trial]) -> Design:
         for name, axis in spec.swept.items()
         if isinstance(axis, Range)
         and axis.log
-        and (origin := spec.workload.parameters[name].log_origin)
+        and (origin := spec.log_origin(name))
     }
     space = distributions(spec) | {
         name: FloatDistribution(axis.min - origin, axis.max - origin, log=True)

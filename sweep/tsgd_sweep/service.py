@@ -7,6 +7,7 @@ from tsgd_sweep.settings import Settings
 from tsgd_sweep.status import Status
 from tsgd_sweep.store.database import Database
 from tsgd_sweep.studies import Studies
+from tsgd_sweep.supply import Supply
 from tsgd_sweep.sweeps import Sweeps
 from tsgd_sweep.upkeep import Upkeep
 
@@ -22,4 +23,5 @@ class Service:
         self.sweeps = Sweeps(self.database, self.datasets, studies, clock)
         self.status = Status(self.database, self.scheduler.lease, clock)
         self.results = ResultReader(self.database)
-        self.upkeep = Upkeep(self.database, self.scheduler, studies, clock)
+        self.supply = Supply(self.database, settings, clock)
+        self.upkeep = Upkeep(self.database, self.scheduler, studies, self.supply, clock)

@@ -24,6 +24,7 @@ class Settings(BaseSettings):
     url: str = "http://127.0.0.1:8000"
     token: SecretStr | None = None
     token_file: Location | None = None
+    mirror: SecretStr | None = None
     lease_seconds: Seconds = 60
     checkpoint_seconds: Seconds = 60
     hang_seconds: Seconds = 3600

@@ -7,12 +7,19 @@ from pydantic import BaseModel
 from tsgd_sweep import image
 from tsgd_sweep.parameters import Params, Value
 from tsgd_sweep.protocol import Dataset
-from tsgd_sweep.views import Metric
+from tsgd_sweep.views import Metric, T
 from tsgd_sweep.workload import WorkloadSchema, with_defaults
 
 Method = Literal["grid", "one_at_a_time", "random", "tpe"]
 SAMPLED = ("random", "tpe")
 ADAPTIVE = ("tpe",)
+VARIANT = "variant"
+TWINS = {"gamma": "transition", "transition": "gamma"}
+
+
+def overridden(given: dict[str, T], changes: dict[str, T]) -> dict[str, T]:
+    """A new γ or transition takes the place of either."""
+    return {name: value for name, value in given.items() if TWINS.get(name) not in changes} | changes
 
 
 class Range(BaseModel, frozen=True):
@@ -34,6 +41,9 @@ class Spec(BaseModel, frozen=True):
     fixed: Params
     swept: dict[str, Axis]
     baseline: Params
+    # With any, `swept` has their names as one more parameter.
+    variants: dict[str, Params] = {}
+    paper: str | None = None  # The experiment that the paper page shows it as.
     metric: Metric
     sampler_seed: int
     # As they were at submission: replacing a data set never changes a sweep under way.
@@ -45,10 +55,22 @@ class Spec(BaseModel, frozen=True):
 
     def resolve(self, point: Params) -> Params:
         """Every value of the trial at `point`, which holds the swept ones."""
-        params = with_defaults(self.workload, self.fixed | point)
+        given, label = self.fixed, {}
+        if self.variants:
+            label = {VARIANT: point[VARIANT]}
+            given = overridden(given, self.variants[str(point[VARIANT])])
+        params = with_defaults(self.workload, given | point)
         if self.is_image:
-            return dict(image.resolve(params, self.datasets, self.metric.name))
-        return params
+            params = image.resolve(params, self.datasets, self.metric.name).used()
+        return label | params
+
+    def arguments(self, params: Params) -> Params:
+        """What the workload is called with: a variant's name is only a label."""
+        return {name: value for name, value in params.items() if name in self.workload.parameters or name != VARIANT}
+
+    def log_origin(self, name: str) -> float:
+        parameter = self.workload.parameters.get(name)
+        return parameter.log_origin if parameter else 0
 
     def dataset_of(self, params: Params) -> Dataset | None:
         return self.datasets.get(str(params.get("dataset")))

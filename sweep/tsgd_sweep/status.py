@@ -4,10 +4,12 @@ from collections import defaultdict
 from datetime import timedelta
 from typing import Any, get_args
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, exists, func, select
 from sqlalchemy.orm import Session, joinedload
 
 from tsgd_sweep.errors import NotFound
+from tsgd_sweep.designs import Design
+from tsgd_sweep.forecast import estimate_seconds
 from tsgd_sweep.lifecycle import no_sweep
 from tsgd_sweep.scheduler import Clock
 from tsgd_sweep.store.database import Database
@@ -81,6 +83,19 @@ class Status:
                 for worker in session.scalars(connected)
             ]
 
+    def forecast(self, design: Design) -> float | None:
+        workers = self.workers()
+        with self._database.read() as session:
+            return estimate_seconds(session, design, workers)
+
+    def of_paper(self, experiment: str) -> list[int]:
+        """The sweeps that have, or will have, results for one of its experiments. Newest first."""
+        ended = (RunRow.sweep_id == SweepRow.id) & RunRow.state.in_(("complete", "diverged"))
+        useful = SweepRow.state.in_(OPEN) | exists().where(ended)
+        query = select(SweepRow.id).where(SweepRow.paper == experiment, useful)
+        with self._database.read() as session:
+            return list(session.scalars(query.order_by(SweepRow.id.desc())))
+
     def _connected(self) -> ColumnElement[bool]:
         return WorkerRow.last_seen > self._clock() - self._lease
 
@@ -96,8 +111,10 @@ def find_sweep(session: Session, sweep_id: int) -> SweepRow:
 
 
 def _waiting_for(sweep: SweepRow, offered: set[str]) -> str | None:
-    if sweep.state not in OPEN or sweep.workload in offered:
+    if sweep.state not in OPEN:
         return None
+    if sweep.awaits_data or sweep.workload in offered:
+        return sweep.awaits_data
     plugin = "" if sweep.spec.is_image else " --plugin FILE"
     return f"a worker with the workload {sweep.workload}. Start one: tsgd-sweep worker{plugin}"
 

@@ -15,6 +15,7 @@ from ruamel.yaml.reader import ReaderError
 
 from tsgd_sweep import limits
 from tsgd_sweep.errors import InvalidInput, TooLarge, quoted, suggest
+from tsgd_sweep.spec import overridden
 
 Tree = str | list["Tree"] | dict[str, "Tree"]
 Branch = dict[str, Tree]
@@ -29,10 +30,11 @@ KEYS = (
     "seeds",
     "parameters",
     "baseline",
+    "variants",
     "metric",
     "sampler_seed",
+    "paper",
 )
-TWINS = {"gamma": "transition", "transition": "gamma"}
 
 
 def read(content: bytes, overrides: Iterable[str] = ()) -> Branch:
@@ -98,9 +100,7 @@ def _apply(top: Branch, override: str) -> None:
     present = top.get(parent, {})
     if parent == "metric" and isinstance(present, str):
         present = {"name": present}
-    children = branch(present, parent)
-    children.pop(TWINS.get(name, ""), None)
-    top[parent] = children | {name: value}
+    top[parent] = overridden(branch(present, parent), {name: value})
 
 
 def _parse(content: bytes, field: str) -> Tree:

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
-from tsgd_sweep import checking, designs, lifecycle, sweepfile
+from tsgd_sweep import lifecycle
+from tsgd_sweep.designs import Design, design_of
+from tsgd_sweep.supply import missing_data, waiting_note
 from tsgd_sweep.datasets import Datasets
 from tsgd_sweep.errors import Conflict
 from tsgd_sweep.image import IMAGE
@@ -45,6 +47,9 @@ class Sweeps:
         self._studies.open(sweep)
         return sweep.id
 
+    def design(self, content: bytes, overrides: Sequence[str]) -> Design:
+        return design_of(content, overrides, self.workloads(), self._datasets.all())
+
     def cancel(self, sweep_id: int) -> None:
         with self._database.write() as session:
             lifecycle.close(session, sweep_id, "cancelled", self._clock())
@@ -63,12 +68,13 @@ class Sweeps:
     def _create(
         self, content: bytes, overrides: Sequence[str], key: str | None, digest: str
     ) -> SweepRow:
-        tree = sweepfile.read(content, overrides)
-        spec = checking.check(tree, self.workloads(), self._datasets.all())
-        design = designs.expand(spec)
+        design = self.design(content, overrides)
+        spec = design.spec
         sweep = SweepRow(
             workload=spec.workload.name,
             spec=spec,
+            paper=spec.paper,
+            awaits_data=next(map(waiting_note, missing_data(spec)), None),
             unsampled=spec.trials if spec.method in ADAPTIVE else 0,
             idempotency_key=key,
             request_digest=digest,
@@ -77,5 +83,6 @@ class Sweeps:
         with self._database.write() as session:
             session.add(sweep)
             session.flush()
-            lifecycle.add_trials(session, sweep, design)
+            if not sweep.unsampled:
+                lifecycle.add_trials(session, sweep, design)
         return sweep

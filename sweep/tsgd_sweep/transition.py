@@ -34,14 +34,21 @@ class Schedule:
     ur: float
     lr: float
     steps: int
+    # For TSGD's relatives.
+    first_weight: float = 1.0
+    switch_after: int | None = None  # The last step with any momentum.
+    drop_after: int | None = None  # StepLR: later steps have a tenth of the rate.
 
     def weight(self, step: int) -> float:
         """Momentum's share of the update; the plain gradient has the rest."""
-        return math.pow(self.gamma, -step)
+        if self.switch_after is not None and step > self.switch_after:
+            return 0.0
+        return self.first_weight * math.pow(self.gamma, -step)
 
     def rate(self, step: int) -> float:
         # Past the last step the formula would fall below `lr`, and in the end below zero.
-        return (self.ur - self.lr) * max(0.0, 1 - step / self.steps) + self.lr
+        rate = (self.ur - self.lr) * max(0.0, 1 - step / self.steps) + self.lr
+        return rate / 10 if self.drop_after is not None and step > self.drop_after else rate
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from tsgd_sweep.scheduler import Clock, Scheduler
 from tsgd_sweep.store.database import Database
 from tsgd_sweep.store.tables import RunRow, SweepRow, WorkerRow
 from tsgd_sweep.studies import Studies
+from tsgd_sweep.supply import Supply
 from tsgd_sweep.views import OPEN, SweepState
 
 INTERVAL_SECONDS = 0.25
@@ -24,11 +25,12 @@ log = logging.getLogger(__name__)
 
 class Upkeep:
     def __init__(
-        self, database: Database, scheduler: Scheduler, studies: Studies, clock: Clock
+        self, database: Database, scheduler: Scheduler, studies: Studies, supply: Supply, clock: Clock
     ) -> None:
         self._database = database
         self._scheduler = scheduler
         self._studies = studies
+        self._supply = supply
         self._clock = clock
         self._reachable_since: datetime | None = None
         self._last_pass = clock()
@@ -40,7 +42,7 @@ class Upkeep:
         # Optuna has a thread of its own, so that its pace never delays a lease's end.
         threads = [
             threading.Thread(target=self._repeat, args=(job, stopping), daemon=True)
-            for job in (self.watch_leases, self.settle)
+            for job in (self.watch_leases, self.settle, self._supply.advance)
         ]
         for thread in threads:
             thread.start()

@@ -1,5 +1,6 @@
 """What the service tells its users."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Generic, Literal, Self, TypeVar
 
@@ -35,6 +36,13 @@ class Metric(BaseModel, frozen=True):
     def sign(self) -> int:
         """Multiplied by this, a greater value is a better one."""
         return 1 if self.goal == "maximize" else -1
+
+    def value_of(self, history: Sequence[Record]) -> float | None:
+        """A run's result. None if the last value reported is not finite, or there is none."""
+        values = [record[self.name] for record in history if self.name in record]
+        if not values or values[-1] is None or self.summary == "last":
+            return values[-1] if values else None
+        return self.sign * max(self.sign * value for value in values if value is not None)
 
 
 class Best(BaseModel):
@@ -102,4 +110,17 @@ class WorkerView(WorkerInfo):
 class Preset(BaseModel):
     name: str
     description: str
+    runs: int
     text: str
+
+
+class Preview(BaseModel):
+    """What a sweep file would queue."""
+
+    name: str
+    swept: list[str]
+    seeds: list[int]
+    total_runs: int
+    trials: list[Params] = Field(description="Empty for a search, which chooses them as it goes")
+    left_out: int
+    seconds: float | None = Field(description="An estimate, if the workers' devices have run these models")

@@ -70,8 +70,14 @@ def _cpu(share: Share, slots: int | None, threads: int | None, note: str) -> Dev
     threads = threads or max(1, cores // slots)
     counts = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
     tunables = ":".join(filter(None, [MALLOC, os.environ.get("GLIBC_TUNABLES")]))
-    label = f"CPU, {threads} thread{'s' * (threads > 1)} a run"
+    label = f"{_cpu_name()}, {threads} thread{'s' * (threads > 1)} a run"
     return Device("cpu", label, slots, slots, counts | {"GLIBC_TUNABLES": tunables}, note)
+
+
+def _cpu_name() -> str:
+    info = Path("/proc/cpuinfo")
+    model = info.exists() and re.search(r"^model name\s*: (.+)", info.read_text(), re.MULTILINE)
+    return f"CPU ({model[1].strip()})" if model else "CPU"
 
 
 def _cores() -> int:

@@ -17,10 +17,10 @@ app = typer.Typer(help="Give the service data sets.", no_args_is_help=True)
 @app.command()
 def add(
     name: str,
-    path: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
+    path: Annotated[Path, typer.Argument(exists=True)],
     as_json: Json = False,
 ) -> None:
-    """Add an .npz of x_train, y_train, x_test and y_test. It works before the first start too."""
+    """Add an .npz, CIFAR's tarball, or a folder of MNIST's IDX files. No service is needed."""
     from tsgd_sweep.datasets import Datasets, check_name
 
     name = check_name(name)

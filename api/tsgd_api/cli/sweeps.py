@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from tsgd_api.cli.dry_run import preview, print_preview
 from tsgd_api.cli.options import Json, Overrides
 from tsgd_api.cli.output import print_json, print_table
 from tsgd_dashboards import labels
@@ -21,10 +22,17 @@ def submit(
     wait: Annotated[
         bool, typer.Option("--wait", help="Wait for the end; exit with 1 if any run failed.")
     ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the runs and their time, and queue nothing.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Queue a sweep file or a preset."""
     with Client() as client:
+        if dry_run:
+            planned = preview(client, file_or_preset, overrides or [])
+            (print_json if as_json else print_preview)(planned)
+            return
         sweep = client.submit(file_or_preset, overrides or [])
         if wait:
             typer.echo(f"Waiting for {sweep.url}", err=True)
@@ -77,14 +85,14 @@ def list_presets(
     as_json: Json = False,
 ) -> None:
     """List the presets, or print one to start your own sweep file from."""
-    from tsgd_sweep.presets import find_preset, presets
+    from tsgd_sweep.presets import preset_text, presets
 
-    if as_json:
-        print_json(find_preset(name) if name else list(presets().values()))
-    elif name:
-        typer.echo(find_preset(name).text, nl=False)
+    if name:
+        typer.echo(preset_text(name), nl=False)
+    elif as_json:
+        print_json(presets())
     else:
-        print_table(("NAME", "SWEEPS"), ((p.name, p.description) for p in presets().values()))
+        print_table(("NAME", "RUNS", "SWEEPS"), ((p.name, p.runs, p.description) for p in presets()))
 
 
 @app.command()

@@ -33,7 +33,7 @@ def health(service: Service) -> dict[str, str]:
 @router.get("/presets")
 def list_presets(limit: Limit = 100, offset: Offset = 0) -> Page[Preset]:
     """The sweep files that ship with the service."""
-    return Page.of(list(presets().values()), limit, offset)
+    return Page.of(presets(), limit, offset)
 
 
 @router.get("/workloads")
@@ -52,7 +52,7 @@ def list_datasets(service: Service, limit: Limit = 100, offset: Offset = 0) -> P
 
 @router.put("/datasets/{name}", openapi_extra=raw_body("application/octet-stream"))
 def add_dataset(name: str, upload: Upload, service: Service) -> Dataset:
-    """Add or replace a data set. The body is an .npz of x_train, y_train, x_test and y_test."""
+    """Add or replace a data set. The body is an .npz, CIFAR's tarball, or a zip of IDX files."""
     return service.datasets.add(name, upload)
 
 

@@ -8,7 +8,8 @@ import anyio
 from fastapi import Depends, Path, Query, Request
 
 from tsgd_sweep import limits
-from tsgd_sweep.errors import TooLarge
+from tsgd_sweep.errors import InvalidInput, TooLarge
+from tsgd_sweep.presets import preset_text
 from tsgd_sweep.files import draft
 from tsgd_sweep.service import Service as ServiceParts
 
@@ -39,10 +40,16 @@ async def _chunks(request: Request, limit: int, size: str) -> AsyncIterator[byte
         yield chunk
 
 
-async def _sweep_file(request: Request) -> bytes:
+async def _sweep_file(
+    request: Request,
+    preset: Annotated[str | None, Query(description="A preset, in place of a body")] = None,
+) -> bytes:
     """The body as it came, whatever its content type claims."""
     limit = limits.SWEEP_FILE_BYTES
-    return b"".join([chunk async for chunk in _chunks(request, limit, f"{limit >> 10} KiB")])
+    content = b"".join([chunk async for chunk in _chunks(request, limit, f"{limit >> 10} KiB")])
+    if preset is not None and content:
+        raise InvalidInput("preset", "give a preset or a sweep file, not both.")
+    return content if preset is None else preset_text(preset).encode()
 
 
 async def _upload(request: Request) -> AsyncIterator[FilePath]:

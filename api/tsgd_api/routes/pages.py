@@ -19,7 +19,7 @@ def install(app: FastAPI) -> None:
 
 @router.get("/")
 def home(service: Service, offset: Offset = 0) -> str:
-    return pages.home(overview(service, offset), presets().values(), offset)
+    return pages.home(overview(service, offset), presets(), offset)
 
 
 @router.get("/parts/overview")

@@ -11,10 +11,12 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from tsgd_api.routes.inputs import BaseUrl, Id, Limit, Offset, Service, SweepFile, raw_body
 from tsgd_sweep.errors import InvalidInput, Unavailable
-from tsgd_sweep.presets import find_preset
-from tsgd_sweep.views import Page, RunDetail, RunState, RunView, SweepView
+from tsgd_sweep.views import Page, Preview, RunDetail, RunState, RunView, SweepView
 
 WATCH_SECONDS = 0.4
+Overrides = Annotated[
+    tuple[str, ...], Query(alias="set", max_length=100, description="KEY=VALUE; repeatable")
+]
 
 router = APIRouter(tags=["Sweeps"])
 
@@ -24,21 +26,21 @@ def submit(
     service: Service,
     base_url: BaseUrl,
     content: SweepFile,
-    preset: Annotated[str | None, Query(description="A preset, in place of a body")] = None,
-    overrides: Annotated[
-        tuple[str, ...], Query(alias="set", max_length=100, description="KEY=VALUE; repeatable")
-    ] = (),
+    overrides: Overrides = (),
     idempotency_key: Annotated[
         str | None, Header(pattern=r"^[ -~]{1,200}$", description="Makes a repeat harmless")
     ] = None,
 ) -> SweepView:
     """Queue a sweep. The body is a sweep file, in YAML or JSON."""
-    if preset is not None:
-        if content:
-            raise InvalidInput("preset", "give a preset or a sweep file, not both.")
-        content = find_preset(preset).text.encode()
     sweep_id = service.sweeps.submit(content, overrides, idempotency_key)
     return service.status.sweep(sweep_id, base_url)
+
+
+@router.post("/previews", openapi_extra=raw_body("application/yaml"))
+def preview(service: Service, content: SweepFile, overrides: Overrides = ()) -> Preview:
+    """Check a sweep file, and list what it would queue. Nothing is stored."""
+    design = service.sweeps.design(content, overrides)
+    return design.preview(service.status.forecast(design))
 
 
 @router.get("/sweeps")

@@ -3,10 +3,10 @@
 import math
 import statistics
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from tsgd_sweep.analysis.results import Results, TrialResult
+from tsgd_sweep.analysis.results import Results, RunResult, TrialResult
 from tsgd_sweep.analysis.slices import evenly
 from tsgd_sweep.workload import Record
 
@@ -25,8 +25,9 @@ class Estimate:
     margin: float | None  # Half of the 95% t interval.
 
 
-def estimate(trial: TrialResult) -> Estimate:
-    values = [run.value for run in trial.runs if run.value is not None]
+def estimate(trial: TrialResult, value_of: Callable[[RunResult], float | None] = lambda run: run.value) -> Estimate:
+    found = (value_of(run) for run in trial.runs if run.state == "complete")
+    values = [value for value in found if value is not None]
     diverged = sum(run.state == "diverged" for run in trial.runs)
     # A mean of the seeds that survived would flatter a setting that diverges.
     mean = statistics.mean(values) if values and not diverged else None
@@ -43,7 +44,6 @@ def estimate(trial: TrialResult) -> Estimate:
 class Curve:
     """At each position, the mean and the extremes of the seeds that have reached it."""
 
-    position: str
     x: Sequence[float]
     mean: Sequence[float]
     low: Sequence[float]
@@ -51,14 +51,25 @@ class Curve:
     seeds: Sequence[int]
 
 
-def curve(results: Results, trial: TrialResult, metric: str) -> Curve:
-    """Diverged and failed runs are left out; the line's label counts the diverged ones."""
+def curves_of(results: Results, trials: Sequence[TrialResult], metric: str) -> tuple[str, list[Curve]]:
+    """What the records of all these trials can be lined up by, and each trial's curve.
+
+    Diverged and failed runs are left out; a line's label counts the diverged ones.
+    """
     histories = [
-        [record for record in results.history(run) if record.get(metric) is not None]
-        for run in trial.runs
-        if run.state not in ("diverged", "failed")
+        [
+            [record for record in results.history(run) if record.get(metric) is not None]
+            for run in trial.runs
+            if run.state not in ("diverged", "failed")
+        ]
+        for trial in trials
     ]
-    position = next((name for name in POSITIONS if _orders(name, histories)), "record")
+    every = [history for seeds in histories for history in seeds]
+    position = next((name for name in POSITIONS if _orders(name, every)), "record")
+    return position, [_curve(seeds, metric, position) for seeds in histories]
+
+
+def _curve(histories: Sequence[Sequence[Record]], metric: str, position: str) -> Curve:
     at: defaultdict[float, list[float]] = defaultdict(list)
     for history in histories:
         for count, record in enumerate(history, 1):
@@ -66,7 +77,6 @@ def curve(results: Results, trial: TrialResult, metric: str) -> Curve:
             at[x or 0].append(record[metric] or 0)
     xs = evenly(sorted(at), MOST_POINTS)
     return Curve(
-        position,
         xs,
         [sum(value / len(at[x]) for value in at[x]) for x in xs],
         [min(at[x]) for x in xs],

@@ -36,7 +36,7 @@ def slice_along(results: Results, parameter: str | None) -> Slice:
 
     if spec.method in SAMPLED:
         return Slice(parameter, ordered(trials), {}, ordered(_ranked(results)[:MOST_LINES]))
-    anchor = spec.baseline or _ranked(results)[0].point
+    anchor = _ranked(results)[0].point | spec.baseline
     held = {name: value for name, value in anchor.items() if name != parameter}
     along = ordered([trial for trial in trials if held.items() <= trial.point.items()])
     return Slice(parameter, along, held, evenly(along, MOST_LINES))

@@ -3,23 +3,41 @@
 import functools
 from importlib import resources
 
-from tsgd_sweep import sweepfile
+from tsgd_sweep import designs
 from tsgd_sweep.errors import InvalidInput, quoted, suggest
+from tsgd_sweep.image import IMAGE, STANDARD_DATASETS
 from tsgd_sweep.views import Preset
 
 
 @functools.cache
-def presets() -> dict[str, Preset]:
-    found = {}
-    for file in sorted(resources.files(__name__).iterdir(), key=lambda file: file.name):
-        if file.name.endswith(".yaml"):
-            name, content = file.name.removesuffix(".yaml"), file.read_bytes()
-            description = str(sweepfile.read(content)["description"])
-            found[name] = Preset(name=name, description=description, text=content.decode())
-    return found
+def _texts() -> dict[str, str]:
+    files = sorted(resources.files(__name__).iterdir(), key=lambda file: file.name)
+    return {
+        file.name.removesuffix(".yaml"): file.read_text(encoding="utf-8")
+        for file in files
+        if file.name.endswith(".yaml")
+    }
 
 
-def find_preset(name: str) -> Preset:
-    if name not in presets():
-        raise InvalidInput("preset", f"{quoted(name)} is unknown. {suggest(name, presets())}")
-    return presets()[name]
+def preset_text(name: str) -> str:
+    if name not in _texts():
+        raise InvalidInput("preset", f"{quoted(name)} is unknown. {suggest(name, _texts())}")
+    return _texts()[name]
+
+
+@functools.cache
+def preset_design(name: str) -> designs.Design:
+    """At full size, on the standard data."""
+    return designs.design_of(preset_text(name).encode(), (), {IMAGE.name: IMAGE}, STANDARD_DATASETS)
+
+
+def presets() -> list[Preset]:
+    return [
+        Preset(
+            name=name,
+            description=preset_design(name).spec.description,
+            runs=preset_design(name).runs,
+            text=text,
+        )
+        for name, text in _texts().items()
+    ]

@@ -1,5 +1,6 @@
 name: gamma
-description: The six transitions of Table 6 (Figures 14–16; with dataset cifar100, Figure 17)
+paper: gamma
+description: The six transitions of Table 6 on CIFAR-10 (Figures 14–16)
 seeds: 3
 parameters:
   dataset: cifar10

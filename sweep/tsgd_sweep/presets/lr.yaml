@@ -1,4 +1,5 @@
 name: lr
+paper: lr
 description: Five lower rates, with the upper rate at 0.1 (Figure 13)
 seeds: 3
 parameters:

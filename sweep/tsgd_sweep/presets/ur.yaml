@@ -1,4 +1,5 @@
 name: ur
+paper: ur
 description: Five upper rates, with the lower rate at 0.005 (Figure 12)
 seeds: 3
 parameters:

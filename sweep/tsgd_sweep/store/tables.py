@@ -84,6 +84,8 @@ class SweepRow(Base):
     state: Mapped[SweepState] = mapped_column(default="queued", index=True)
     workload: Mapped[str]
     spec: Mapped[Spec] = mapped_column(Typed(Spec))
+    paper: Mapped[str | None] = mapped_column(index=True)
+    awaits_data: Mapped[str | None]  # While set, it says which download, and no run is claimed.
     unsampled: Mapped[int]  # Trials that a search has yet to choose.
     left_out: Mapped[int] = mapped_column(default=0)
     left_out_reason: Mapped[str | None]

@@ -6,6 +6,7 @@ the device. So the same code runs eagerly, compiled, or replayed from a CUDA gra
 
 import threading
 from dataclasses import dataclass
+from itertools import chain
 
 import torch
 from torch import Tensor, nn
@@ -14,12 +15,11 @@ from torch.nn.functional import cross_entropy
 from tsgd_workers.image.data import Images
 from tsgd_workers.image.models import MODELS
 from tsgd_workers.image.precision import DTYPES
-from tsgd_workers.optim.tsgd import Coefficients, momentum_update
+from tsgd_workers.optim.rules import Rule
 
 # fp16's loss scale follows the rule and the numbers of torch.amp.GradScaler.
 FIRST_SCALE = 2.0**16
 GROWTH_INTERVAL = 2000
-NO_CHANGE = Coefficients(rate=0.0, weight=0.0, momentum=1.0, dampening=1.0, weight_decay=0.0)
 
 _seeding = threading.Lock()  # Layers draw their first weights from the one global generator.
 
@@ -32,6 +32,7 @@ class Blueprint:
     model: str
     width: int
     precision: str
+    rule: Rule
 
     def new_model(self, seed: int) -> nn.Module:
         with _seeding, torch.random.fork_rng(devices=[]):
@@ -49,18 +50,18 @@ class Engine:
         self.model = blueprint.new_model(seed=0).to(self.device)
         self.model.to(memory_format=torch.channels_last)
         self.params: list[Tensor] = list(self.model.parameters())
-        self.momenta = [torch.zeros_like(param) for param in self.params]
-        # Sums of the loss and of correct answers, read once an epoch.
-        self.train_totals = torch.zeros(2, dtype=torch.float64, device=self.device)
+        self.moments = [list(map(torch.zeros_like, self.params)) for _ in range(blueprint.rule.buffers)]
+        # Sums of the loss, of correct answers and of images, read once for each record.
+        self.train_totals = torch.zeros(3, dtype=torch.float64, device=self.device)
         self.score_totals = torch.zeros_like(self.train_totals)
         self.scale = torch.tensor(FIRST_SCALE, device=self.device)
         self.steps_since_overflow = torch.zeros_like(self.scale)
-        self._no_change = torch.tensor(NO_CHANGE, device=self.device)
+        self._no_change = torch.tensor(blueprint.rule.no_change, device=self.device)
 
     def state(self) -> list[Tensor]:
         """Everything that the next step depends on."""
         own = [self.train_totals, self.scale, self.steps_since_overflow]
-        return [*self.params, *self.model.buffers(), *self.momenta, *own]
+        return [*self.params, *self.model.buffers(), *chain(*self.moments), *own]
 
     @torch.no_grad()
     def load(self, state: list[Tensor]) -> None:
@@ -69,7 +70,7 @@ class Engine:
 
     @torch.no_grad()
     def reset(self, seed: int) -> None:
-        torch._foreach_zero_([*self.momenta, self.train_totals, self.steps_since_overflow])
+        torch._foreach_zero_([*chain(*self.moments), self.train_totals, self.steps_since_overflow])
         self.scale.fill_(FIRST_SCALE)
         self.model.load_state_dict(self.blueprint.new_model(seed).state_dict())
 
@@ -81,20 +82,19 @@ class Engine:
         with torch.autocast(self.device.type, dtype, dtype != torch.float32, cache_enabled=False):
             logits = self.model(inputs)
         loss = cross_entropy(logits.float(), labels)
-        correct = (logits.argmax(1) == labels).sum()
-        return loss, torch.stack([loss.detach().double() * len(labels), correct.double()])
+        correct = (logits.argmax(1) == labels).sum().double()
+        count = torch.full_like(correct, len(labels))
+        return loss, torch.stack([loss.detach() * count, correct, count])
 
     @torch.no_grad()
     def update(self, grads: list[Tensor], numbers: Tensor) -> None:
         if self.blueprint.precision == "fp16":
             numbers = self._unscale(grads, numbers)
-        coefficients = Coefficients(
-            *(numbers.tolist() if self.numbers_on_host else numbers.unbind())
-        )
-        momentum_update(self.params, grads, self.momenta, coefficients)
+        rule, scalars = self.blueprint.rule, numbers.tolist() if self.numbers_on_host else numbers.unbind()
+        rule.update(self.params, grads, self.moments, rule.numbers(*scalars))
 
     def step(self, rows: Tensor, numbers: Tensor) -> None:
-        """Train on one batch. `numbers` holds this step's `Coefficients`."""
+        """Train on one batch. `numbers` are the optimizer's, for this step."""
         loss, totals = self.forward(rows)
         if self.blueprint.precision == "fp16":
             loss = loss * self.scale

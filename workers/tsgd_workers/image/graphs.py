@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from tsgd_workers.image.engine import Blueprint, Engine
-from tsgd_workers.optim.tsgd import Coefficients
 
 Work = Callable[[], None]
 Capture = Callable[[Work], Work]  # Records the work, and returns what replays it.
@@ -57,7 +56,7 @@ class GraphEngine(Engine):
                 setattr(
                     self, part, torch.compile(getattr(self, part), fullgraph=True, dynamic=False)
                 )
-        self._numbers = torch.zeros(len(Coefficients._fields), device=self.device)
+        self._numbers = torch.tensor(blueprint.rule.no_change, device=self.device)
         step = functools.partial(Engine.step, self, numbers=self._numbers)
         score = functools.partial(Engine.score, self)
         with torch._dynamo.config.patch(COMPILED_VARIANTS):

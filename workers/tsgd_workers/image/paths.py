@@ -18,6 +18,7 @@ from tsgd_workers.image.graphs import Batches, Capture, GraphEngine, cuda_captur
 from tsgd_workers.image.precision import choose_precision
 from tsgd_workers.image.verify import verify
 from tsgd_workers.memory import is_out_of_memory
+from tsgd_workers.optim.rules import RULES, Rule
 
 SCORE_BATCH = {"cpu": 128, "cuda": 1000}
 # A shorter run would be over before the compiler was.
@@ -37,6 +38,7 @@ class Plan:
     model: str
     width: int
     precision: str
+    rule: Rule
     batches: Batches
     compiled: bool
 
@@ -84,14 +86,14 @@ def plan_for(images: Images, device: str, params: ImageRun) -> Plan:
         columns=1 if params.augment == "none" else 4,
     )
     compiled = params.steps >= COMPILE_FROM_STEPS
-    return Plan(images, device, params.model, params.width, params.precision, batches, compiled)
+    return Plan(images, device, params.model, params.width, params.precision, RULES[params.optimizer], batches, compiled)
 
 
 def build(plan: Plan, new_capture: Callable[[], Capture] | None) -> tuple[Engine, str]:
     """The fastest engine that agrees with the plain one, and why any faster one was passed over."""
     _release_memory(plan.device)
     precision = choose_precision(plan.precision, plan.device)
-    blueprint = Blueprint(_on_device(plan.images, plan.device), plan.model, plan.width, precision)
+    blueprint = Blueprint(_on_device(plan.images, plan.device), plan.model, plan.width, precision, plan.rule)
     if new_capture is None:
         return Engine(blueprint), ""
     torch.backends.cudnn.benchmark = True

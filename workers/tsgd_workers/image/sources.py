@@ -1,4 +1,4 @@
-"""Where a data set's arrays come from: an added file, scikit-learn, or torchvision's download."""
+"""Where a data set's arrays come from: the service's file, or scikit-learn."""
 
 import tempfile
 from http.client import HTTPException
@@ -15,20 +15,16 @@ from tsgd_sweep.image import STANDARD_DATASETS
 from tsgd_sweep.settings import load_settings
 
 Arrays = dict[str, NDArray[Any]]
-TORCHVISION = {
-    "cifar10": "CIFAR10",
-    "cifar100": "CIFAR100",
-    "mnist": "MNIST",
-    "fashion_mnist": "FashionMNIST",
-}
 
 
 def load_arrays(name: str, added: Path | None) -> Arrays:
     """x_train, y_train, x_test and y_test, with the images as uint8 NHWC."""
-    if added is None and name == "digits":
-        return _digits()
-    with np.load(added or _downloaded(name)) as file:
-        return dict(file)
+    if added:
+        with np.load(added) as file:
+            return dict(file)
+    if name != "digits":
+        raise SweepError(f"Training on {name} outside a sweep needs Run(dataset_file=…).")
+    return _digits()
 
 
 def _digits() -> Arrays:
@@ -46,34 +42,3 @@ def _digits() -> Arrays:
     }
 
 
-def _downloaded(name: str) -> Path:
-    folder = load_settings().home / "downloads"
-    target = folder / f"{name}.npz"
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / f"{name}.lock"):
-        if not target.exists():
-            # In a folder of its own, so that a broken download leaves nothing to trip over.
-            with tempfile.TemporaryDirectory(dir=folder) as scratch, draft(folder) as path:
-                arrays = _download(name, scratch)
-                with path.open("wb") as file:
-                    np.savez(file, allow_pickle=False, **arrays)
-                publish(path, target)
-    return target
-
-
-def _download(name: str, root: str) -> Arrays:
-    import torchvision
-
-    arrays = {}
-    for split in ("train", "test"):
-        try:
-            source = getattr(torchvision.datasets, TORCHVISION[name])
-            part = source(root, train=split == "train", download=True)
-        except (OSError, RuntimeError, HTTPException) as error:
-            raise SweepError(
-                f"{name} could not be downloaded ({' '.join(str(error).split())}). "
-                f"Offline, add a copy and submit again: tsgd-sweep data add {name} FILE.npz"
-            ) from None
-        arrays[f"x_{split}"] = np.asarray(part.data).reshape(-1, *STANDARD_DATASETS[name].shape)
-        arrays[f"y_{split}"] = np.asarray(part.targets)
-    return arrays

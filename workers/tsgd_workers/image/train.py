@@ -1,18 +1,19 @@
-"""One run of the `image` workload, from its first step or its checkpoint to its last epoch."""
+"""One run of the `image` workload, from its first step or its checkpoint to its last record."""
 
+import itertools
 import math
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor
 
 from tsgd_sweep import Run, workload
 from tsgd_sweep.image import IMAGE, ImageRun
-from tsgd_sweep.transition import Schedule
 from tsgd_sweep.workload import State
-from tsgd_workers.image.data import epoch_rows, splits
+from tsgd_workers.image.data import Images, epoch_rows, splits
 from tsgd_workers.image.engine import Engine
 from tsgd_workers.image.paths import SCORE_BATCH, engine_for, gate
-from tsgd_workers.optim.tsgd import Coefficients
+from tsgd_workers.optim.rules import numbers_for
 
 
 @workload(metric=IMAGE.metric, goal=IMAGE.goal)
@@ -22,57 +23,59 @@ def image(run: Run, params: ImageRun) -> None:
 
 
 def train(run: Run, params: ImageRun, engine: Engine) -> None:
-    images = engine.blueprint.images
-    indices = splits(images, params)
-    train_indices = indices.pop("train")
-    held_out = {name: index[:, None].to(engine.device) for name, index in indices.items()}
-    per_epoch = math.ceil(params.train_size / params.batch_size)
-
-    first_epoch, step = 1, 0
+    step = recorded = 0  # Steps taken, and how many of them the last record covers.
     if saved := run.restore():
         engine.load(saved["tensors"])
-        first_epoch, step = saved["epoch"], saved["step"]
+        step, recorded = saved["step"], saved["recorded"]
     else:
         engine.reset(run.seed)
 
     def state() -> State:
-        return {"tensors": engine.state(), "epoch": epoch, "step": step}
+        return {"tensors": engine.state(), "step": step, "recorded": recorded}
 
     def between_batches() -> None:
         gate.step_aside()
         run.progress(step / params.steps)
         run.checkpoint(state)
 
-    for epoch in range(first_epoch, params.epochs + 1):
-        rows = epoch_rows(images, train_indices, params.augment, run.seed, epoch)
-        batches = rows.split(params.batch_size)[step - (epoch - 1) * per_epoch :]
-        table = coefficients(params, range(step + 1, epoch * per_epoch + 1)).to(engine.device)
+    indices = splits(engine.blueprint.images, params)
+    feed = _feed(engine.blueprint.images, indices.pop("train"), params, run.seed, step)
+    held_out = {name: index[:, None].to(engine.device) for name, index in indices.items()}
+    per_epoch = params.steps // params.epochs
+    while recorded < params.steps:
+        due = min(recorded + (params.record_every or per_epoch), params.steps)
         engine.model.train()
-        for batch, numbers in zip(batches, table, strict=True):
-            engine.step(batch, numbers)
+        for rows, numbers in itertools.islice(feed, due - step):
+            engine.step(rows, numbers)
             step += 1
             between_batches()
 
-        metrics = _means("train", engine.train_totals, params.train_size)
+        metrics = _means("train", engine.train_totals)
         engine.model.eval()
-        for name, rows in held_out.items():
+        for name, split in held_out.items():
             engine.score_totals.zero_()
-            for batch in rows.split(SCORE_BATCH[engine.device.type]):
-                engine.score(batch)
+            for rows in split.split(SCORE_BATCH[engine.device.type]):
+                engine.score(rows)
                 between_batches()
-            metrics |= _means(name, engine.score_totals, len(rows))
+            metrics |= _means(name, engine.score_totals)
         engine.train_totals.zero_()
+        recorded = step
+        epoch = step / per_epoch if step % per_epoch else step // per_epoch
         run.report(epoch=epoch, step=step, **metrics)
 
 
-def coefficients(params: ImageRun, steps: range) -> Tensor:
-    """A row for each step, computed in float64."""
-    schedule = Schedule(params.gamma, params.ur, params.lr, params.steps)
-    constants = (params.momentum, params.dampening, params.weight_decay)
-    rows = [Coefficients(schedule.rate(t), schedule.weight(t), *constants) for t in steps]
-    return torch.tensor(rows, dtype=torch.float32)
+def _feed(
+    images: Images, train: Tensor, params: ImageRun, seed: int, taken: int
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """The rows and the optimizer's numbers of each step after `taken`, sent an epoch at a time."""
+    per_epoch = math.ceil(len(train) / params.batch_size)
+    for epoch in range(taken // per_epoch + 1, params.epochs + 1):
+        steps = range(max(taken, (epoch - 1) * per_epoch) + 1, epoch * per_epoch + 1)
+        batches = epoch_rows(images, train, params.augment, seed, epoch).split(params.batch_size)
+        numbers = torch.tensor(numbers_for(dict(params), steps), dtype=torch.float32)
+        yield from zip(batches[-len(steps) :], numbers.to(images.pixels.device), strict=True)
 
 
-def _means(split: str, totals: Tensor, count: int) -> dict[str, float]:
-    loss, correct = totals.tolist()
+def _means(split: str, totals: Tensor) -> dict[str, float]:
+    loss, correct, count = totals.tolist()
     return {f"{split}_loss": loss / count, f"{split}_accuracy": correct / count}

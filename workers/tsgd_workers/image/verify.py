@@ -6,14 +6,7 @@ from torch import Tensor
 from tsgd_workers.image.data import epoch_rows
 from tsgd_workers.image.engine import Engine
 from tsgd_workers.image.graphs import Batches
-from tsgd_workers.optim.tsgd import Coefficients
 
-# Far apart in every number, so that a step which kept an earlier one is far off.
-PROBES = (
-    Coefficients(rate=0.02, weight=1.0, momentum=0.9, dampening=0.0, weight_decay=0.0),
-    Coefficients(rate=0.002, weight=0.5, momentum=0.1, dampening=0.9, weight_decay=5.0),
-    Coefficients(rate=0.01, weight=0.0, momentum=0.9, dampening=0.0, weight_decay=0.0),
-)
 # Relative errors. Fused kernels round differently, which tips some ReLUs, so in 16 bits gradients
 # agree only loosely. A stale or skipped step is off by about 1.
 TOLERANCE = 0.05
@@ -32,7 +25,7 @@ def verify(fast: Engine, batches: Batches) -> None:
     augment = "crop_flip" if batches.columns > 1 else "none"
     fast.model.train()
     for size in batches.train:
-        for draw, probe in enumerate(PROBES):
+        for draw, probe in enumerate(fast.blueprint.rule.probes):
             # Each step starts from the same state, so that rounding does not add up.
             fast.load(plain.state())
             before = _parts(plain)
@@ -61,7 +54,7 @@ def _parts(engine: Engine) -> dict[str, Tensor]:
     statistics = [buffer for buffer in engine.model.buffers() if buffer.is_floating_point()]
     groups = {
         "weights": engine.params,
-        "momentum": engine.momenta,
+        "momentum": engine.moments[0],
         "BatchNorm's statistics": statistics,
         "the loss": [engine.train_totals[:1]],
     }

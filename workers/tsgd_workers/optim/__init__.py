@@ -1,5 +1,5 @@
 """The paper's optimizers, as ordinary `torch.optim.Optimizer`s."""
 
-from tsgd_workers.optim.tsgd import TSGD
+from tsgd_workers.optim.paper import TSGD, TAdam
 
-__all__ = ["TSGD"]
+__all__ = ["TSGD", "TAdam"]

@@ -1,0 +1,56 @@
+"""`submit --dry-run`."""
+
+from collections.abc import Sequence
+
+import typer
+
+from tsgd_api.cli.output import print_table
+from tsgd_dashboards import labels
+from tsgd_sweep import Client
+from tsgd_sweep.client import NoService, read_sweep
+from tsgd_sweep.image import IMAGE
+from tsgd_sweep.settings import load_settings
+from tsgd_sweep.views import Preview
+
+
+def preview(client: Client, file_or_preset: str, overrides: Sequence[str]) -> Preview:
+    """From the service, or, before one is started on this machine, from the same checks here."""
+    try:
+        return client.preview(file_or_preset, overrides)
+    except NoService:
+        if not client.is_local:
+            raise
+    from tsgd_sweep.datasets import Datasets
+    from tsgd_sweep.designs import design_of
+    from tsgd_sweep.presets import preset_text
+
+    found = read_sweep(file_or_preset)
+    content = preset_text(found).encode() if isinstance(found, str) else found
+    datasets = Datasets(load_settings().home).all()
+    return design_of(content, overrides, {IMAGE.name: IMAGE}, datasets).preview()
+
+
+def print_preview(planned: Preview) -> None:
+    trials = planned.trials
+    names = list(dict.fromkeys(name for params in trials for name in params))
+    varying = [name for name in names if len({params.get(name) for params in trials}) > 1]
+    if shared := [name for name in names if name not in varying and trials[0].get(name) is not None]:
+        typer.echo(f"In every run: {', '.join(f'{n}={labels.value(n, trials[0][n])}' for n in shared)}")
+    if varying:
+        print_table(
+            ("trial", *varying),
+            (
+                (number, *(labels.value(name, params.get(name)) for name in varying))
+                for number, params in enumerate(trials)
+            ),
+        )
+    typer.echo(
+        f"{labels.count(planned.total_runs, 'run')}: each trial with the seeds "
+        f"{', '.join(map(str, planned.seeds))}.{'' if trials else ' The search chooses the trials.'}"
+    )
+    if planned.left_out:
+        typer.echo(f"{labels.count(planned.left_out, 'point')} cannot be trained, and would be left out.")
+    if planned.seconds is None:
+        typer.echo("No estimate of time: no connected worker's device has run these models yet.")
+    else:
+        typer.echo(f"Estimated time on the connected workers: {labels.duration(planned.seconds)}.")

@@ -1,0 +1,68 @@
+"""The optimizers that `image` can sweep: the parameters that each uses, and its schedules."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from tsgd_sweep.errors import InvalidInput
+from tsgd_sweep.parameters import Params
+from tsgd_sweep.transition import Schedule
+
+Optimizer = Literal[
+    "tsgd", "tadam", "sgd", "sgdm", "nsgd", "qhm", "adam", "amsgrad", "adagrad", "adabound"
+]
+
+_TRANSITION: Params = {"gamma": None, "transition": None}
+_SGD: Params = {"learning_rate": 0.1, "step_lr": None}
+_ADAM: Params = _SGD | {"learning_rate": 0.001, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
+DEFAULTS: dict[str, Params] = {
+    "tsgd": _TRANSITION | {"ur": 0.1, "lr": 0.005, "momentum": 0.9, "dampening": 0.0},
+    "tadam": _TRANSITION | _ADAM | {"bias_correction": False},
+    "sgd": _SGD,
+    "sgdm": _SGD | {"momentum": 0.9, "switch": None},
+    "nsgd": _SGD | {"momentum": 0.9},
+    # QHM averages its momentum where SGDM sums it, so 1 is the same rate as SGDM's 0.1.
+    "qhm": _SGD | {"learning_rate": 1.0, "momentum": 0.999, "nu": 0.7},
+    "adam": _ADAM,
+    "amsgrad": _ADAM,
+    "adagrad": _SGD | {"learning_rate": 0.01, "eps": 1e-10},
+    "adabound": _ADAM | {"final_rate": 0.1},
+}
+NAMES = frozenset(name for defaults in DEFAULTS.values() for name in defaults)
+CONFUSED = {
+    "lr": "lr is TSGD's lower rate. For {optimizer}, set learning_rate.",
+    "ur": "ur is TSGD's upper rate. For {optimizer}, set learning_rate.",
+    "learning_rate": "TSGD's rate falls from ur to lr. For a constant one, make them equal.",
+}
+
+
+def with_defaults(optimizer: str, given: Params) -> Params:
+    """The optimizer's own values. One that it would ignore is refused."""
+    defaults = DEFAULTS[optimizer]
+    for name in sorted(NAMES - defaults.keys()):
+        if given.get(name) is not None:
+            mend = CONFUSED.get(name, f"It takes {', '.join(defaults)}.")
+            raise InvalidInput(
+                f"parameters.{name}",
+                f"{optimizer} does not use it. {mend.format(optimizer=optimizer)} "
+                "To give each optimizer values of its own, use variants.",
+            )
+    return {name: usual if given.get(name) is None else given[name] for name, usual in defaults.items()}
+
+
+def schedule_of(params: Mapping[str, Any]) -> Schedule:
+    """The schedules of a resolved run. Shares of the run become steps here, so a shorter run
+    keeps its shape."""
+    steps, constant_rate = params["steps"], params.get("learning_rate")
+
+    def step_at(name: str) -> int | None:
+        return None if params.get(name) is None else round(params[name] * steps)
+
+    return Schedule(
+        gamma=params.get("gamma") or 1.0,
+        ur=params["ur"] if constant_rate is None else constant_rate,
+        lr=params["lr"] if constant_rate is None else constant_rate,
+        steps=steps,
+        first_weight={"sgd": 0.0, "qhm": params.get("nu", 1.0)}.get(params["optimizer"], 1.0),
+        switch_after=step_at("switch"),
+        drop_after=step_at("step_lr"),
+    )
