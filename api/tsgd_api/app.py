@@ -9,7 +9,8 @@ from fastapi import FastAPI
 
 from tsgd_api import errors
 from tsgd_api.access import Gate
-from tsgd_api.routes import catalog, figures, pages, sweeps, workers
+from tsgd_api.routes import catalog, pages, results, sweeps, workers
+from tsgd_api.sharing import Copies, Watcher
 from tsgd_sweep.service import Service
 
 
@@ -29,7 +30,9 @@ def create_app(service: Service, token: str | None) -> FastAPI:
     )
     app.state.service = service
     app.state.closing = threading.Event()  # Ends event streams, which would hold up a shutdown.
-    for module in (sweeps, figures, catalog, workers):
+    app.state.watcher = Watcher(service.status)
+    app.state.copies = Copies(service.status)
+    for module in (sweeps, results, catalog, workers):
         app.include_router(module.router, prefix="/api", responses=errors.RESPONSES)
     pages.install(app)
     errors.install(app)

@@ -1,11 +1,11 @@
 """How names and numbers are written, the same in figures, tables and the terminal. Plain text."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 
 from tsgd_sweep.parameters import Params, Value
-from tsgd_sweep.views import SweepView
+from tsgd_sweep.views import Metric, SweepView
 
 SYMBOLS = {"gamma": "γ", "ur": "UR", "lr": "LR"}
 TRANSITION_FORMS = ("gamma", "transition")
@@ -32,6 +32,10 @@ def metric(metric_name: str) -> str:
     return words[:1].upper() + words[1:].replace("_", " ")
 
 
+def summary(judged: Metric) -> str:
+    return f"{judged.summary.capitalize()} {metric(judged.name).lower()}"
+
+
 def is_accuracy(metric_name: str) -> bool:
     """Only the built-in ones, which are known to be fractions: a plugin's may be a percentage."""
     return metric_name in ("train_accuracy", "val_accuracy", "test_accuracy")
@@ -52,14 +56,17 @@ def share(transition: float | None) -> str:
     return str(fraction) if exact else f"{transition:.4g}"
 
 
-def value(parameter: str, given: Value) -> str:
+FORMATS: dict[str, Callable[[float], str]] = {"gamma": gamma} | dict.fromkeys(("transition", "step_lr", "switch"), share)
+
+
+def value(parameter: str, given: Value, digits: int = 6) -> str:
     if given is None:
         return MISSING
     if isinstance(given, bool):
         return str(given).lower()
     if not isinstance(given, float):
         return str(given)
-    return {"gamma": gamma, "transition": share}.get(parameter, "{:.6g}".format)(given)
+    return FORMATS[parameter](given) if parameter in FORMATS else f"{given:.{digits}g}"
 
 
 def level(parameter: str, params: Params) -> str:
@@ -77,7 +84,7 @@ def settings(chosen: Iterable[str], params: Params) -> str:
 
 def details(how: Mapping[str, str]) -> str:
     plain = [how[key] for key in PLAIN_DETAILS if key in how]
-    others = [f"{key}: {text}" for key, text in how.items() if key not in PLAIN_DETAILS]
+    others = [f"{key}: {text}" for key, text in how.items() if key not in (*PLAIN_DETAILS, "software")]
     return " · ".join(plain + others)
 
 
@@ -85,6 +92,10 @@ def result(number: float | None, metric_name: str) -> str:
     if number is None:
         return MISSING
     return f"{number:.2%}" if is_accuracy(metric_name) and abs(number) <= 1 else f"{number:.5g}"
+
+
+def change(number: float, metric_name: str) -> str:
+    return f"{100 * number:.2f} points" if is_accuracy(metric_name) else f"{number:.3g}"
 
 
 def duration(seconds: float) -> str:
@@ -112,3 +123,9 @@ def tally(sweep: SweepView) -> str:
 
 def left_out(sweep: SweepView) -> str:
     return f"{count(sweep.left_out, 'point')} left out. The first: {sweep.left_out_reason}"
+
+
+def pace(sweep: SweepView) -> str:
+    if sweep.waiting_for:
+        return f"waiting for {sweep.waiting_for}"
+    return tally(sweep) + (f"; {duration(sweep.seconds_left)} left" if sweep.seconds_left else "")

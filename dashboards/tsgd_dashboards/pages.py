@@ -1,17 +1,25 @@
 """The pages and their parts, as HTML."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from importlib import resources
+from typing import Any, get_args
 
 import jinja2
 from markupsafe import Markup
+from pydantic_core import to_json
 
-from tsgd_dashboards import catalog, labels, tables
+from tsgd_dashboards import answers, labels, tables
+from tsgd_dashboards.figures import catalog
+from tsgd_dashboards.paper import Section
+from tsgd_dashboards.view import View
 from tsgd_sweep.analysis.results import Results
+from tsgd_sweep.analysis.sensitivity import sensitivity
+from tsgd_sweep.analysis.slices import values_of
 from tsgd_sweep.transition import PAPER_STEPS
-from tsgd_sweep.views import OPEN, Page, Preset, RunView, SweepView, WorkerView
+from tsgd_sweep.views import Page, Preset, RunDetail, RunQuery, RunState, RunView, SweepView, WorkerView
 
 ROWS = 50
+MOST_RUN_FIGURES = 12
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("tsgd_dashboards"),
@@ -21,7 +29,7 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals.update(labels=labels, ROWS=ROWS, OPEN=OPEN)
+_templates.globals.update(labels=labels, answers=answers, ROWS=ROWS, RUN_STATES=get_args(RunState))
 _templates.filters["label"] = labels.name
 
 
@@ -29,24 +37,47 @@ def _render(template: str, /, **context: Any) -> Markup:
     return Markup(_templates.get_template(f"{template}.html").render(context))
 
 
-def home(overview_part: str, presets: Iterable[Preset], offset: int) -> str:
-    return _render(
-        "home", overview=overview_part, presets=list(presets), offset=offset, steps=PAPER_STEPS
-    )
+def home(overview_part: str, presets: Iterable[Preset]) -> str:
+    return _render("home", overview=overview_part, presets=list(presets), steps=PAPER_STEPS)
 
 
 def overview(sweeps: Page[SweepView], workers: list[WorkerView], offset: int) -> str:
     return _render("parts/overview", sweeps=sweeps, workers=workers, offset=offset)
 
 
-def sweep(view: SweepView, results: Results) -> str:
-    first = results.trials[0].params if results.trials else {}
+def sweep(view: SweepView, results: Results, files: Iterable[str]) -> str:
+    spec = results.spec
+    is_crossed = spec.method == "grid" and len(spec.swept) > 1
     return _render(
         "sweep",
         sweep=view,
+        spec=spec,
+        figures=catalog.figures(spec),
+        holds={name: values_of(results, name) for name in spec.swept} if is_crossed else {},
+        steps=(results.trials[0].params if results.trials else {}).get("steps", PAPER_STEPS),
+        files=list(files),
+    )
+
+
+def report(view: SweepView, results: Results, provenance: Sequence[str], sweep_file: str) -> str:
+    """The sweep's page with all that it needs inside it."""
+    static, figures = resources.files("tsgd_dashboards") / "static", catalog.figures(results.spec)
+    files = {
+        "style": static / "style.css",
+        "plotly": resources.files("plotly") / "package_data" / "plotly.min.js",
+        "draw": static / "draw.js",
+    }
+    return _render(
+        "report",
+        sweep=view,
         spec=results.spec,
-        figures=catalog.figures(results.spec),
-        steps=first.get("steps", PAPER_STEPS),
+        figures=figures,
+        drawn={name: to_json(catalog.draw(results, name), inf_nan_mode="null").decode() for name in figures},
+        answer=answer(results, View(), offer_seeds=False),
+        tables={name: levels(results, name, View()) for name in results.spec.swept},
+        provenance=provenance,
+        sweep_file=sweep_file,
+        **{name: Markup(file.read_text(encoding="utf-8")) for name, file in files.items()},
     )
 
 
@@ -54,12 +85,41 @@ def status(view: SweepView) -> str:
     return _render("parts/status", sweep=view)
 
 
-def levels(results: Results, parameter: str) -> str:
-    return _render("parts/levels", table=tables.levels(results, parameter))
+def answer(results: Results, view: View, offer_seeds: bool = True) -> str:
+    found = sensitivity(results.summarised(view.summary))
+    more = answers.seeds_to_offer(found) if offer_seeds else None
+    return _render("parts/answer", found=found, more_seeds=more, trials=len(results.trials))
 
 
-def runs(view: SweepView, page: Page[RunView], offset: int) -> str:
-    return _render("parts/runs", sweep=view, runs=page, offset=offset)
+def levels(results: Results, parameter: str, view: View) -> str:
+    return _render("parts/table", table=tables.levels(results.summarised(view.summary), parameter, view))
+
+
+def runs(view: SweepView, page: Page[RunView], query: RunQuery) -> str:
+    return _render("parts/runs", sweep=view, runs=page, query=query)
+
+
+def run(detail: RunDetail, view: SweepView, results: Results) -> str:
+    reported = [name for record in detail.history for name in record if name not in ("epoch", "step")]
+    metrics = list(dict.fromkeys([*catalog.metrics_of(results.spec), *reported]))
+    return _render("run", run=detail, sweep=view, metrics=metrics[:MOST_RUN_FIGURES])
+
+
+def run_facts(detail: RunDetail, view: SweepView) -> str:
+    return _render("parts/run", run=detail, sweep=view)
+
+
+def compare(sweeps: Sequence[SweepView], chosen: Mapping[int, Results]) -> str:
+    metrics = dict.fromkeys(name for each in chosen.values() for name in catalog.metrics_of(each.spec))
+    return _render("compare", sweeps=sweeps, chosen=chosen, metrics=metrics, table=tables.comparison(chosen))
+
+
+def paper(sections: Sequence[Section]) -> str:
+    return _render("paper", sections=sections)
+
+
+def paper_section(section: Section, view: SweepView | None) -> str:
+    return _render("parts/experiment", section=section, sweep=view)
 
 
 def api_docs(openapi: Mapping[str, Any]) -> str:

@@ -1,18 +1,21 @@
-"""The table beside a parameter's figures. For γ it is the paper's Table 6, with results."""
+"""Tables, as rows of plain text that the page, Markdown and LaTeX all set."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tsgd_dashboards import labels
+from tsgd_dashboards import answers, labels
+from tsgd_dashboards.view import View
+from tsgd_sweep.analysis.sensitivity import sensitivity
 from tsgd_sweep.analysis.results import Results, TrialResult
-from tsgd_sweep.analysis.seeds import estimate
-from tsgd_sweep.analysis.slices import Slice, slice_along
+from tsgd_sweep.analysis.seeds import Estimate, estimate
+from tsgd_sweep.analysis.slices import Slice
 from tsgd_sweep.errors import NotFound, quoted
 from tsgd_sweep.spec import SAMPLED
 from tsgd_sweep.transition import PAPER_STEPS, gamma_for, transition_point, transition_table
 
+TABLE_6 = "Table 6: the transition and γ"
 MOST_ROWS = 50
 # The paper's printed γ, at its true 78,200 steps, lie within this of the table's transitions.
 SAME_ROW = 0.04
@@ -26,22 +29,53 @@ class Table:
     note: str
 
 
-def levels(results: Results, parameter: str) -> Table:
+def verdicts(results: Results) -> Table:
+    found = sensitivity(results)
+    rows = [
+        [labels.name(name), effect.verdict, answers.size(found, effect), answers.near_best(found, name)]
+        for name, effect in found.parameters.items()
+    ]
+    note = " ".join(answers.overall(found, list(found.parameters)))
+    return Table("Does it matter?", ["Parameter", "Verdict", "Effect", "Near the best"], rows, note)
+
+
+def comparison(sweeps: Mapping[int, Results]) -> Table:
+    rows = []
+    for sweep_id, results in sweeps.items():
+        spec, found = results.spec, sensitivity(results)
+        best = results.trials[found.best.trial] if found.best else None
+        each = (f"{labels.name(name)} {effect.verdict}" for name, effect in found.parameters.items())
+        rows.append(
+            [
+                f"{sweep_id} {spec.name}",
+                labels.settings(spec.fixed, spec.fixed),
+                labels.settings(spec.swept, best.params) if best else labels.MISSING,
+                labels.summary(spec.metric),
+                *(measured(estimate(best), spec.metric.name) if best else [labels.MISSING] * 2),
+                ", ".join(each),
+            ]
+        )
+    header = ["Sweep", "Fixed", "Best at", "Metric", "Result", "Seeds", "Verdicts"]
+    note = "Means over seeds ± their 95% t interval. The best of many trials is flattered by luck."
+    return Table("Each sweep’s best trial", header, rows, note)
+
+
+def levels(results: Results, parameter: str, view: View | None = None) -> Table:
     spec = results.spec
     if parameter not in spec.swept:
         raise NotFound(f"This sweep does not vary {quoted(parameter)}.")
-    along = slice_along(results, parameter)
+    along = (view or View()).along(results, parameter)
     sampled = spec.method in SAMPLED
     trials = along.lines if sampled or len(along.trials) > MOST_ROWS else along.trials
-    measured = [labels.metric(spec.metric.name), "Seeds"]
+    columns = [labels.metric(spec.metric.name), "Seeds"]
     note = _note(results, along, len(trials))
     if spec.is_image and parameter in labels.TRANSITION_FORMS and trials:
-        header = ["Transition", "Step", "γ", f"γ at {PAPER_STEPS:,}", *measured]
+        header = ["Transition", "Step", "γ", f"γ at {PAPER_STEPS:,}", *columns]
         rows = _transition_rows(results, trials, complete_table=not sampled)
-        return Table("Table 6: the transition and γ", header, rows, note)
-    rows = [[labels.level(parameter, trial.params), *_measured(results, trial)] for trial in trials]
+        return Table(TABLE_6, header, rows, note)
+    rows = [[labels.level(parameter, trial.params), *measured(estimate(trial), results.spec.metric.name)] for trial in trials]
     name = labels.name(parameter)
-    return Table(f"Results by {name}", [name, *measured], rows, note)
+    return Table(f"Results by {name}", [name, *columns], rows, note)
 
 
 def _transition_rows(
@@ -49,7 +83,7 @@ def _transition_rows(
 ) -> list[list[str]]:
     params: list[dict[str, Any]] = [trial.params for trial in trials]
     points = [
-        (transition_point(each["steps"], gamma=each["gamma"]), _measured(results, trial))
+        (transition_point(each["steps"], gamma=each["gamma"]), measured(estimate(trial), results.spec.metric.name))
         for each, trial in zip(params, trials, strict=True)
     ]
     swept = [point.transition or math.inf for point, _ in points]
@@ -71,10 +105,10 @@ def _transition_rows(
     ]
 
 
-def _measured(results: Results, trial: TrialResult) -> list[str]:
-    row, metric = estimate(trial), results.spec.metric.name
+def measured(row: Estimate, metric: str) -> list[str]:
+    """The result with its interval, and how many seeds it rests on."""
     if row.diverged:
-        return ["diverged", f"{row.diverged} of {row.seeds} diverged"]
+        return ["diverged", f"{row.diverged} of {row.seeds}"]
     value = labels.result(row.mean, metric)
     if row.margin is not None:
         value += f" ± {row.margin * 100:.2f}" if value.endswith("%") else f" ± {row.margin:.2g}"
@@ -89,8 +123,7 @@ def _note(results: Results, along: Slice, shown: int) -> str:
     if shown < len(along.trials):
         note += f" {shown} of {len(along.trials):,} trials are shown."
     if along.held:
-        source = "the baseline" if spec.baseline else "the best trial"
-        note += f" Held as in {source}: {labels.settings(along.held, along.held)}."
+        note += f" At {labels.settings(along.held, along.held)}."
     elif len(spec.swept) > 1:
         note += " The other parameters differ from row to row."
     return note

@@ -21,6 +21,7 @@ METHOD = Parameter(type="string", choices=list(get_args(Method)))
 GOAL = Parameter(type="string", choices=list(get_args(Goal)))
 SUMMARY = Parameter(type="string", choices=list(get_args(Summary)))
 PAPER = Parameter(type="string", choices=list(EXPERIMENTS))
+TOLERANCE = Parameter(type="number", bounds={"minimum": 0})
 TRIALS = Parameter(type="integer", bounds={"minimum": 1, "maximum": limits.RUNS})
 SEED = Parameter(type="integer", bounds={"minimum": 0, "maximum": limits.LARGEST_ID})
 SEED_COUNT = Parameter(type="integer", bounds={"minimum": 1, "maximum": limits.SEEDS})
@@ -35,7 +36,7 @@ def check(
 
     workload = _workload(get("workload", TEXT, image.IMAGE.name), workloads)
     method = get("method", METHOD, "grid")
-    fixed, swept = _parameters(top.get("parameters", {}), workload)
+    fixed, swept = parse_parameters(top.get("parameters", {}), workload)
     baseline = _baseline(top.get("baseline", {}), method, workload, fixed)
     fixed |= {name: value for name, value in baseline.items() if name not in swept}
     variants = _variants(top.get("variants", {}), workload, swept)
@@ -57,18 +58,19 @@ def check(
         workload=workload,
         method=method,
         trials=trials,
-        seeds=_seeds(top.get("seeds", "1")),
+        seeds=parse_seeds(top.get("seeds", "1")),
         fixed=fixed,
         swept=swept,
         baseline={name: value for name, value in baseline.items() if name in swept},
         variants=variants,
         paper=get("paper", PAPER, None),
         metric=_metric(top.get("metric", {}), workload, method),
+        tolerance=get("tolerance", TOLERANCE, None),
         sampler_seed=get("sampler_seed", SEED, secrets.randbelow(limits.LARGEST_ID)),
         datasets={},
     )
     if spec.is_image:
-        spec = _with_datasets(spec, datasets)
+        spec = with_datasets(spec, datasets)
     elif spec.paper:
         raise InvalidInput("paper", "the paper's experiments use the image workload. Remove it.")
     return _with_whole_baseline(spec) if method == "one_at_a_time" else spec
@@ -84,7 +86,7 @@ def _workload(name: str, workloads: Mapping[str, WorkloadSchema]) -> WorkloadSch
     return workloads[name]
 
 
-def _parameters(tree: Tree, workload: WorkloadSchema) -> tuple[Params, dict[str, Axis]]:
+def parse_parameters(tree: Tree, workload: WorkloadSchema) -> tuple[Params, dict[str, Axis]]:
     fixed: Params = {}
     swept: dict[str, Axis] = {}
     for name, given in branch(tree, "parameters", workload.parameters).items():
@@ -139,7 +141,7 @@ def _range(form: Branch, parameter: Parameter, field: str) -> Range:
 
 
 def _check_method(method: str, trials: int | None, swept: Mapping[str, Axis]) -> None:
-    sampled = " or ".join(SAMPLED)
+    sampled = "random, sobol or tpe"
     if method in SAMPLED:
         if trials is None:
             raise InvalidInput("trials", f"{method} needs a number of trials, as in 'trials: 40'.")
@@ -158,7 +160,7 @@ def _check_method(method: str, trials: int | None, swept: Mapping[str, Axis]) ->
         )
 
 
-def _seeds(tree: Tree) -> list[int]:
+def parse_seeds(tree: Tree) -> list[int]:
     if not isinstance(tree, list):
         return list(range(1, int(SEED_COUNT.parse(tree, "seeds") or 1) + 1))
     if len(tree) > limits.SEEDS:
@@ -217,7 +219,7 @@ def _with_whole_baseline(spec: Spec) -> Spec:
     return spec.model_copy(update={"baseline": baseline})
 
 
-def _with_datasets(spec: Spec, known: Mapping[str, Dataset]) -> Spec:
+def with_datasets(spec: Spec, known: Mapping[str, Dataset]) -> Spec:
     """Keep the data sets that the sweep uses, and check what no single trial would show."""
     if {"gamma", "transition"} <= spec.swept.keys() | {
         name for name, value in spec.fixed.items() if value is not None
@@ -240,10 +242,7 @@ def _with_datasets(spec: Spec, known: Mapping[str, Dataset]) -> Spec:
         }
     )
     # A search meets the ends of a range only hours in, if at all.
-    ends = {
-        name: [axis.min, axis.max] if isinstance(axis, Range) else axis
-        for name, axis in spec.swept.items()
-    }
+    ends = {name: spec.ends(name) for name in spec.swept}
     for name, values in ends.items() if spec.method in SAMPLED else ():
         for value in values:
             with contextlib.suppress(Infeasible):

@@ -14,6 +14,7 @@ from urllib.parse import quote
 import httpx
 
 from tsgd_sweep.errors import Conflict, InvalidInput, NotFound, SweepError, Unavailable
+from tsgd_sweep.findings import Sensitivity
 from tsgd_sweep.protocol import Dataset
 from tsgd_sweep.settings import PREFIX, check_token, is_loopback, load_settings
 from tsgd_sweep.views import OPEN, Page, Preview, RunDetail, RunView, SweepView, T, WorkerView
@@ -83,6 +84,15 @@ class Client:
     def cancel(self, sweep_id: int) -> SweepView:
         reply = self.request("POST", f"/api/sweeps/{sweep_id}/cancel")
         return SweepView.model_validate_json(reply.content)
+
+    def extend(self, sweep_id: int, **more: Any) -> SweepView:
+        """Add `seeds` (how many more, or which), `trials` (how many more) or `parameters`' values."""
+        reply = self.request("POST", f"/api/sweeps/{sweep_id}/extend", json=more)
+        return SweepView.model_validate_json(reply.content)
+
+    def sensitivity(self, sweep_id: int) -> Sensitivity:
+        reply = self.request("GET", f"/api/sweeps/{sweep_id}/sensitivity")
+        return Sensitivity.model_validate_json(reply.content)
 
     def wait(
         self, sweep_id: int, on_update: Callable[[SweepView], None] = lambda _: None

@@ -33,7 +33,7 @@ class Design:
     configurations: list[Configuration] = field(default_factory=list)
     first_infeasible: Infeasible | None = None
     _infeasible: set[tuple[Value, ...]] = field(default_factory=set)
-    _seen: set[tuple[Value, ...]] = field(default_factory=set)
+    _seen: dict[tuple[Value, ...], int] = field(default_factory=dict)  # With its trial's number.
 
     @property
     def left_out(self) -> int:
@@ -42,6 +42,11 @@ class Design:
     @property
     def runs(self) -> int:
         return len(self.configurations) * len(self.spec.seeds)
+
+    @property
+    def size(self) -> int:
+        """With the trials that were excluded."""
+        return len(self._seen)
 
     def preview(self, seconds: float | None = None) -> Preview:
         known = [] if self.spec.method in ADAPTIVE else self.configurations
@@ -56,7 +61,11 @@ class Design:
         )
 
     def exclude(self, trained: Iterable[Params]) -> None:
-        self._seen.update(tuple(params.values()) for params in trained)
+        for params in trained:
+            self._seen[tuple(params.values())] = len(self._seen)
+
+    def number_of(self, point: Params) -> int:
+        return self._seen[tuple(self.spec.resolve(point).values())]
 
     def offer(self, point: Params) -> bool:
         try:
@@ -87,8 +96,10 @@ def design_of(
     return expand(checking.check(sweepfile.read(content, overrides), workloads, datasets))
 
 
-def expand(spec: Spec) -> Design:
-    """Raises if the sweep could not be carried out. For a search, the configurations are only
+def expand(spec: Spec, trained: Sequence[Params] = ()) -> Design:
+    """The configurations beyond those `trained`. Raises if the sweep could not be carried out.
+
+    For a search, the configurations are only
     random ones, which show that its space holds enough."""
     size = _size(spec)
     if size * len(spec.seeds) > limits.RUNS:
@@ -98,19 +109,22 @@ def expand(spec: Spec) -> Design:
             f"{limits.RUNS:,}. Use fewer values or seeds, or sample with method: random.",
         )
     design = Design(spec)
-    if spec.method in SAMPLED:
-        _sample(design, size)
+    design.exclude(trained)
+    if spec.method == "saltelli":
+        _saltelli(design)
+    elif spec.method in SAMPLED:
+        _sample(design, size - len(trained))
     else:
         for point in _grid(spec) if spec.method == "grid" else _one_at_a_time(spec):
             design.offer(point)
-    if design.first_infeasible and not design.configurations:
+    if design.first_infeasible and not design.configurations and not trained:
         raise design.first_infeasible
     return design
 
 
 def _size(spec: Spec) -> int:
     if spec.trials is not None:
-        return spec.trials
+        return spec.trials * (len(spec.swept) + 2 if spec.method == "saltelli" else 1)
     lists = _lists(spec)
     if spec.method == "grid":
         return math.prod(map(len, lists.values()))
@@ -136,10 +150,15 @@ def _one_at_a_time(spec: Spec) -> Iterator[Params]:
 
 
 def _sample(design: Design, trials: int) -> None:
-    points = random_points(design.spec, [design.spec.sampler_seed])
+    spec = design.spec
+    points: Iterator[Params]
+    if spec.method == "sobol":
+        points = (point_at(spec, shares) for shares in _sobol_shares(spec, len(spec.swept)))
+    else:
+        points = random_points(spec, [spec.sampler_seed])
     while len(design.configurations) < trials and design.draw(points):
         pass
-    if 0 < (found := len(design.configurations)) < trials:
+    if design.size and (found := len(design.configurations)) < trials:
         raise InvalidInput(
             "trials",
             f"only {found} different configurations that can be trained were found, not {trials}. "
@@ -147,14 +166,46 @@ def _sample(design: Design, trials: int) -> None:
         )
 
 
+def _saltelli(design: Design) -> None:
+    """Two samples A and B, then A with each parameter in turn taken from B."""
+    spec, base = design.spec, design.spec.trials or 0
+    if base < 8 or base & (base - 1):
+        nearest = max(8, 2 ** round(math.log2(base)))
+        raise InvalidInput("trials", f"saltelli needs a power of two from 8, such as {nearest}.")
+    if not spec.is_independent("lr"):
+        raise InvalidInput(
+            "parameters.lr", "saltelli needs independent parameters. Keep all of lr's range below ur's."
+        )
+    count = len(spec.swept)
+    rows = list(itertools.islice(_sobol_shares(spec, 2 * count), base))
+    a, b = ([point_at(spec, row[start : start + count]) for row in rows] for start in (0, count))
+    mixed = [one | {name: other[name]} for name in spec.swept for one, other in zip(a, b, strict=True)]
+    for point in (points := [*a, *b, *mixed]):
+        design.offer(point)
+    if design.first_infeasible:
+        raise InvalidInput("parameters", f"saltelli can leave out no point. {design.first_infeasible}")
+    design.spec = spec.model_copy(update={"layout": [*map(design.number_of, points)]})
+
+
+def _sobol_shares(spec: Spec, dimensions: int) -> Iterator[list[float]]:
+    from scipy.stats import qmc  # Late: it takes half a second to import.
+
+    engine = qmc.Sobol(dimensions, rng=spec.sampler_seed)
+    while True:
+        yield from engine.random(256).tolist()
+
+
 def random_points(spec: Spec, seed: Sequence[int]) -> Iterator[Params]:
     generator = np.random.default_rng(seed)
     while True:
-        shares = generator.random(len(spec.swept)).tolist()
-        yield {
-            name: _quantile(axis, share, spec.log_origin(name))
-            for (name, axis), share in zip(spec.swept.items(), shares, strict=True)
-        }
+        yield point_at(spec, generator.random(len(spec.swept)).tolist())
+
+
+def point_at(spec: Spec, shares: Sequence[float]) -> Params:
+    return {
+        name: _quantile(axis, share, spec.log_origin(name))
+        for (name, axis), share in zip(spec.swept.items(), shares, strict=True)
+    }
 
 
 def _quantile(axis: Axis, share: float, origin: float) -> Value:

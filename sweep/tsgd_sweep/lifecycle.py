@@ -15,6 +15,7 @@ from tsgd_sweep.designs import Design
 from tsgd_sweep.errors import NotFound, last_line
 from tsgd_sweep.store.tables import RecordRow, RunRow, SweepRow, TrialRow
 from tsgd_sweep.views import OPEN, Metric, RunState, SweepState
+from tsgd_sweep.workload import Record
 
 MAX_FAILURES = 3  # Of the workload itself: it raised, crashed or hung.
 MAX_ATTEMPTS = 10  # Counting lost leases too, which are seldom the run's fault.
@@ -23,12 +24,13 @@ FIRST_RUNS = 5  # If this many fail before any succeeds, the sweep stops.
 PRECEDENCE: tuple[RunState, ...] = ("diverged", "failed", "cancelled", "pruned", "complete")
 
 
-def touch(session: Session, sweep_id: int) -> SweepRow:
+def touch(session: Session, sweep_id: int, only_records: bool = False) -> SweepRow:
     """Lock the sweep, and let its pages know that something changed."""
     sweep = session.scalar(
         update(SweepRow)
         .where(SweepRow.id == sweep_id)
         .values(revision=SweepRow.revision + 1)
+        .values(state_changes=SweepRow.state_changes + int(not only_records))
         .returning(SweepRow)
         .execution_options(populate_existing=True)
     )
@@ -39,6 +41,11 @@ def touch(session: Session, sweep_id: int) -> SweepRow:
 
 def no_sweep(sweep_id: int) -> NotFound:
     return NotFound(f"There is no sweep {sweep_id}. See them all with: tsgd-sweep list")
+
+
+def history_of(session: Session, run_id: int) -> list[Record]:
+    records = select(RecordRow.metrics).where(RecordRow.run_id == run_id)
+    return list(session.scalars(records.order_by(RecordRow.position)))
 
 
 def add_trials(session: Session, sweep: SweepRow, design: Design, first: int = 0) -> None:
@@ -54,17 +61,24 @@ def add_trials(session: Session, sweep: SweepRow, design: Design, first: int = 0
             for number, new in enumerate(design.configurations, first)
         ],
     )
+    add_runs(session, sweep, sweep.spec.seeds, first)
+
+
+def add_runs(session: Session, sweep: SweepRow, seeds: Sequence[int], first: int = 0) -> None:
+    """For each trial from the number `first` on."""
     trial_ids = session.scalars(
         select(TrialRow.id)
         .where(TrialRow.sweep_id == sweep.id, TrialRow.number >= first)
         .order_by(TrialRow.number)
     ).all()
+    if not trial_ids or not seeds:
+        return
     # Runs are claimed by id, so every configuration has one seed before any has two.
     session.execute(
         insert(RunRow),
         [
             {"sweep_id": sweep.id, "trial_id": trial_id, "seed": seed}
-            for seed in sweep.spec.seeds
+            for seed in seeds
             for trial_id in trial_ids
         ],
     )
@@ -82,10 +96,9 @@ def start(session: Session, run: RunRow) -> SweepRow:
 def complete(session: Session, sweep: SweepRow, run: RunRow, now: datetime) -> None:
     """The workload returned. What it reported decides whether that is a result."""
     metric = sweep.spec.metric
-    history = session.scalars(
-        select(RecordRow.metrics).where(RecordRow.run_id == run.id).order_by(RecordRow.position)
-    ).all()
-    run.value = metric.value_of(history)
+    history = history_of(session, run.id)
+    other = metric.model_copy(update={"summary": "best" if metric.summary == "last" else "last"})
+    run.value, run.other_value = metric.value_of(history), other.value_of(history)
     if not any(metric.name in record for record in history):
         reported = ", ".join(sorted({name for record in history for name in record})) or "nothing"
         problem = f"The workload never reported the metric {metric.name}. It reported: {reported}."
@@ -143,13 +156,19 @@ def hopeless(session: Session, sweep: SweepRow) -> str | None:
 
 
 def close(
-    session: Session, sweep_id: int, state: SweepState, now: datetime, error: str | None = None
+    session: Session,
+    sweep_id: int,
+    state: SweepState,
+    now: datetime,
+    error: str | None = None,
+    generation: int | None = None,
 ) -> None:
-    """End the sweep, and cancel whatever in it has not ended."""
+    """End the sweep, and cancel whatever in it has not ended. With a `generation`, only if the
+    sweep has not been opened again since the caller decided to."""
     unfinished = (RunRow.sweep_id == sweep_id) & RunRow.state.in_(OPEN)
     session.execute(select(RunRow.id).where(unfinished).order_by(RunRow.id).with_for_update())
     sweep = touch(session, sweep_id)
-    if sweep.state not in OPEN:
+    if sweep.state not in OPEN or generation not in (None, sweep.generation):
         return
     sweep.state, sweep.error, sweep.finished_at, sweep.unsampled = state, error, now, 0
     session.execute(
@@ -162,6 +181,17 @@ def close(
     )
     for trial in session.scalars(select(TrialRow).where(trials, TrialRow.state == "running")):
         _settle(session, trial)
+
+
+def reopen(session: Session, sweep: SweepRow) -> None:
+    """After runs were added or queued again."""
+    sweep.generation += 1
+    if sweep.state not in OPEN:
+        sweep.state, sweep.error, sweep.finished_at = "running", None, None
+    started = (TrialRow.sweep_id == sweep.id) & (TrialRow.state != "queued")
+    has_work = exists().where(RunRow.trial_id == TrialRow.id, RunRow.state.in_(OPEN))
+    session.execute(update(TrialRow).where(started, has_work).values(state="running", value=None))
+    session.execute(update(TrialRow).where(started).values(untold=True))
 
 
 def is_done(session: Session, sweep: SweepRow) -> bool:

@@ -7,6 +7,13 @@ TEST, TRAIN, LOSS = MEASURES = ("test_accuracy", "train_accuracy", "train_loss")
 
 
 @dataclass(frozen=True)
+class Claim:
+    text: str
+    values: tuple[float, ...] = ()  # Those that it is about, if not all.
+    better: float | None = None  # Which should win. Without one, none should.
+
+
+@dataclass(frozen=True)
 class Experiment:
     title: str
     parameter: str | None  # What its figures have a line for.
@@ -14,6 +21,7 @@ class Experiment:
     table: int | None = None
     # For each of MEASURES, the best value over training of each of OPTIMIZERS.
     printed: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    claims: tuple[Claim, ...] = ()
 
 
 def _comparison(
@@ -21,6 +29,12 @@ def _comparison(
 ) -> Experiment:
     return Experiment(title, "variant", figures, table, dict(zip(MEASURES, rows, strict=True)))
 
+
+_ON_GAMMA = (
+    Claim("An early transition is worse (1/8 against 3/8)", (1 / 8, 3 / 8), better=3 / 8),
+    Claim("After the plateau is better than at it (1/2 against 1/4)", (1 / 4, 1 / 2), better=1 / 2),
+    Claim("The later transitions differ little (3/8 to 3/4)", (3 / 8, 1 / 2, 5 / 8, 3 / 4)),
+)
 
 # By the name of the preset that runs it.
 EXPERIMENTS = {
@@ -66,8 +80,8 @@ EXPERIMENTS = {
         (0.9942, 0.9833, 0.9906, 0.9998, 0.9998),
         (0.0391, 0.0743, 0.0199, 0.0052, 0.0064),
     ),
-    "ur": Experiment("The upper rate on CIFAR-10", "ur", {"12": TEST}),
-    "lr": Experiment("The lower rate on CIFAR-10", "lr", {"13": TEST}),
-    "gamma": Experiment("γ on CIFAR-10", "transition", {"14": TEST, "15": TRAIN, "16": LOSS}, 6),
-    "gamma100": Experiment("γ on CIFAR-100", "transition", {"17": TEST}),
+    "ur": Experiment("The upper rate on CIFAR-10", "ur", {"12": TEST}, claims=(Claim("The result depends little on UR"),)),
+    "lr": Experiment("The lower rate on CIFAR-10", "lr", {"13": TEST}, claims=(Claim("The result depends little on LR"),)),
+    "gamma": Experiment("γ on CIFAR-10", "transition", {"14": TEST, "15": TRAIN, "16": LOSS}, 6, claims=_ON_GAMMA),
+    "gamma100": Experiment("γ on CIFAR-100", "transition", {"17": TEST}, claims=_ON_GAMMA),
 }

@@ -125,7 +125,7 @@ class Scheduler:
             run.lease_expires = now + self.lease
             run.progress = run.progress if report.progress is None else report.progress
             run.details = run.details | report.details
-            sweep = lifecycle.touch(session, run.sweep_id)
+            sweep = lifecycle.touch(session, run.sweep_id, only_records=not report.outcome)
             match report.outcome:
                 case "complete":
                     lifecycle.complete(session, sweep, run, now)

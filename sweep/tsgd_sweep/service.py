@@ -1,6 +1,6 @@
 """The parts of a running service, put together."""
 
-from tsgd_sweep.analysis.results import ResultReader
+from tsgd_sweep.analysis.reader import ResultReader
 from tsgd_sweep.datasets import Datasets
 from tsgd_sweep.scheduler import Clock, Scheduler, utc_now
 from tsgd_sweep.settings import Settings

@@ -10,8 +10,8 @@ from tsgd_sweep.protocol import Dataset
 from tsgd_sweep.views import Metric, T
 from tsgd_sweep.workload import WorkloadSchema, with_defaults
 
-Method = Literal["grid", "one_at_a_time", "random", "tpe"]
-SAMPLED = ("random", "tpe")
+Method = Literal["grid", "one_at_a_time", "random", "sobol", "saltelli", "tpe"]
+SAMPLED = ("random", "sobol", "saltelli", "tpe")
 ADAPTIVE = ("tpe",)
 VARIANT = "variant"
 TWINS = {"gamma": "transition", "transition": "gamma"}
@@ -45,7 +45,10 @@ class Spec(BaseModel, frozen=True):
     variants: dict[str, Params] = {}
     paper: str | None = None  # The experiment that the paper page shows it as.
     metric: Metric
+    tolerance: float | None = None
     sampler_seed: int
+    # For saltelli: the trial that stands at each place of its matrices, row by row.
+    layout: list[int] = []
     # As they were at submission: replacing a data set never changes a sweep under way.
     datasets: dict[str, Dataset]
 
@@ -67,6 +70,18 @@ class Spec(BaseModel, frozen=True):
     def arguments(self, params: Params) -> Params:
         """What the workload is called with: a variant's name is only a label."""
         return {name: value for name, value in params.items() if name in self.workload.parameters or name != VARIANT}
+
+    def ends(self, name: str) -> list[Value]:
+        """Values that between them reach all of a swept parameter's extremes."""
+        axis = self.swept[name]
+        return [axis.min, axis.max] if isinstance(axis, Range) else axis
+
+    def is_independent(self, name: str) -> bool:
+        """False for UR and LR where their ranges overlap, so that each limits the other."""
+        if not self.is_image or name not in ("ur", "lr") or not {"ur", "lr"} <= self.swept.keys():
+            return True
+        upper, lower = ([float(end or 0) for end in self.ends(rate)] for rate in ("ur", "lr"))
+        return min(upper) >= max(lower)
 
     def log_origin(self, name: str) -> float:
         parameter = self.workload.parameters.get(name)

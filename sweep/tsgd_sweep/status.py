@@ -1,20 +1,27 @@
 """Reads the state of sweeps, runs and workers into the views that users see."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from datetime import timedelta
-from typing import Any, get_args
+from typing import Any
 
 from sqlalchemy import ColumnElement, exists, func, select
-from sqlalchemy.orm import Session, joinedload
+from sqlalchemy.orm import Session, contains_eager
 
-from tsgd_sweep.errors import NotFound
 from tsgd_sweep.designs import Design
+from tsgd_sweep.errors import InvalidInput, NotFound, quoted, suggest
 from tsgd_sweep.forecast import estimate_seconds
-from tsgd_sweep.lifecycle import no_sweep
+from tsgd_sweep.lifecycle import history_of, no_sweep
 from tsgd_sweep.scheduler import Clock
+from tsgd_sweep.spec import Spec
 from tsgd_sweep.store.database import Database
-from tsgd_sweep.store.tables import RecordRow, RunRow, SweepRow, TrialRow, WorkerRow
-from tsgd_sweep.views import OPEN, Best, Page, RunDetail, RunState, RunView, SweepView, WorkerView
+from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow, WorkerRow
+from tsgd_sweep.tally import Tallies
+from tsgd_sweep.views import OPEN, Page, RunDetail, RunQuery, RunView, SweepView, WorkerView
+
+SORTS: dict[str, Any] = {"trial": TrialRow.number} | {
+    name: getattr(RunRow, name) for name in ("id", "seed", "state", "value", "seconds")
+}
 
 
 class Status:
@@ -22,54 +29,65 @@ class Status:
         self._database = database
         self._lease = lease
         self._clock = clock
+        self._tallies = Tallies()
 
     def sweeps(self, base_url: str, limit: int, offset: int) -> Page[SweepView]:
         """Newest first."""
         with self._database.read() as session:
             query = select(SweepRow).order_by(SweepRow.id.desc()).limit(limit).offset(offset)
-            offered = self._offered(session)
+            offered, sweeps = self._offered(session), session.scalars(query).all()
             return Page(
-                items=[
-                    _sweep_view(session, sweep, base_url, offered)
-                    for sweep in session.scalars(query).all()
-                ],
+                items=[self._view(session, sweep, base_url, offered) for sweep in sweeps],
                 total=session.scalar(select(func.count(SweepRow.id))) or 0,
             )
 
     def sweep(self, sweep_id: int, base_url: str) -> SweepView:
         with self._database.read() as session:
-            sweep = find_sweep(session, sweep_id)
-            return _sweep_view(session, sweep, base_url, self._offered(session))
+            return self._view(session, find_sweep(session, sweep_id), base_url, self._offered(session))
 
     def version(self, sweep_id: int) -> tuple[int, bool]:
-        """Cheap to ask, and different whenever the sweep's view is."""
+        """The revision, and whether a worker could serve it: all that its view changes with."""
         with self._database.read() as session:
-            query = select(SweepRow.revision, SweepRow.workload).where(SweepRow.id == sweep_id)
-            if (row := session.execute(query).first()) is None:
+            columns = (SweepRow.revision, SweepRow.workload, SweepRow.state)
+            if (row := session.execute(select(*columns).where(SweepRow.id == sweep_id)).first()) is None:
                 raise no_sweep(sweep_id)
-            return row.revision, row.workload in self._offered(session)
+            return row.revision, row.state in OPEN and row.workload in self._offered(session)
 
-    def runs(
-        self, sweep_id: int, limit: int, offset: int, state: RunState | None = None
-    ) -> Page[RunView]:
-        chosen = [RunRow.sweep_id == sweep_id, *([RunRow.state == state] if state else [])]
-        query = select(RunRow).where(*chosen).order_by(RunRow.id).limit(limit).offset(offset)
+    def runs(self, sweep_id: int, wanted: RunQuery) -> Page[RunView]:
+        chosen = [RunRow.sweep_id == sweep_id]
+        chosen += [RunRow.state == wanted.state] if wanted.state else []
+        if wanted.trial is not None:
+            numbered = (TrialRow.sweep_id == sweep_id) & (TrialRow.number == wanted.trial)
+            chosen.append(RunRow.trial_id.in_(select(TrialRow.id).where(numbered).correlate(None)))
         with self._database.read() as session:
-            waiting = _waiting_for(find_sweep(session, sweep_id), self._offered(session))
-            runs = session.scalars(query.options(joinedload(RunRow.trial)))
+            sweep = find_sweep(session, sweep_id)
+            waiting = _waiting_for(sweep, self._offered(session))
+            runs = session.scalars(
+                select(RunRow)
+                .join(RunRow.trial)
+                .options(contains_eager(RunRow.trial))
+                .where(*chosen)
+                .order_by(_order(sweep.spec, wanted.sort), RunRow.id)
+                .limit(wanted.limit)
+                .offset(wanted.offset)
+            )
             return Page(
                 items=[RunView(**_run_fields(run, waiting)) for run in runs],
                 total=session.scalar(select(func.count(RunRow.id)).where(*chosen)) or 0,
             )
+
+    def all_runs(self, sweep_id: int) -> Iterator[RunView]:
+        offset = 0
+        while runs := self.runs(sweep_id, RunQuery(limit=1000, offset=offset)).items:
+            yield from runs
+            offset += len(runs)
 
     def run(self, run_id: int) -> RunDetail:
         with self._database.read() as session:
             if (run := session.get(RunRow, run_id)) is None:
                 raise NotFound(f"There is no run {run_id}.")
             waiting = _waiting_for(find_sweep(session, run.sweep_id), self._offered(session))
-            records = select(RecordRow.metrics).where(RecordRow.run_id == run_id)
-            history = session.scalars(records.order_by(RecordRow.position))
-            return RunDetail(**_run_fields(run, waiting), history=list(history))
+            return RunDetail(**_run_fields(run, waiting), history=history_of(session, run_id))
 
     def workers(self) -> list[WorkerView]:
         with self._database.read() as session:
@@ -91,7 +109,7 @@ class Status:
     def of_paper(self, experiment: str) -> list[int]:
         """The sweeps that have, or will have, results for one of its experiments. Newest first."""
         ended = (RunRow.sweep_id == SweepRow.id) & RunRow.state.in_(("complete", "diverged"))
-        useful = SweepRow.state.in_(OPEN) | exists().where(ended)
+        useful = SweepRow.finished_at.is_(None) | exists().where(ended)
         query = select(SweepRow.id).where(SweepRow.paper == experiment, useful)
         with self._database.read() as session:
             return list(session.scalars(query.order_by(SweepRow.id.desc())))
@@ -103,11 +121,38 @@ class Status:
         lists = session.scalars(select(WorkerRow.workloads).where(self._connected()))
         return {name for names in lists for name in names}
 
+    def _view(self, session: Session, sweep: SweepRow, base_url: str, offered: set[str]) -> SweepView:
+        spec = sweep.spec
+        stored = SweepView.model_fields.keys() & vars(sweep).keys()
+        return SweepView(
+            **{name: getattr(sweep, name) for name in stored},
+            **vars(self._tallies.of(session, sweep)),
+            name=spec.name,
+            url=f"{base_url}sweeps/{sweep.id}",
+            study_name=sweep.study_name,
+            method=spec.method,
+            metric=spec.metric,
+            swept=list(spec.swept),
+            seeds=spec.seeds,
+            waiting_for=_waiting_for(sweep, offered),
+        )
+
 
 def find_sweep(session: Session, sweep_id: int) -> SweepRow:
     if (sweep := session.get(SweepRow, sweep_id)) is None:
         raise no_sweep(sweep_id)
     return sweep
+
+
+def _order(spec: Spec, sort: str) -> Any:
+    columns = dict(SORTS)
+    for name in spec.swept:
+        kind = spec.workload.parameters[name].type if name in spec.workload.parameters else ""
+        value = TrialRow.point[name]
+        columns[f"params.{name}"] = value.as_float() if kind in ("integer", "number") else value.as_string()
+    if (column := columns.get(sort.removeprefix("-"))) is None:
+        raise InvalidInput("sort", f"{quoted(sort)} is unknown. {suggest(sort, columns)}")
+    return (column.desc() if sort.startswith("-") else column.asc()).nulls_last()
 
 
 def _waiting_for(sweep: SweepRow, offered: set[str]) -> str | None:
@@ -128,58 +173,3 @@ def _run_fields(run: RunRow, waiting_for: str | None) -> dict[str, Any]:
         "worker": run.worker_name,
         "waiting_for": waiting_for if run.state == "queued" else None,
     }
-
-
-def _sweep_view(session: Session, sweep: SweepRow, base_url: str, offered: set[str]) -> SweepView:
-    spec = sweep.spec
-    tallies = session.execute(
-        select(RunRow.state, func.count(), func.sum(RunRow.progress), func.sum(RunRow.seconds))
-        .where(RunRow.sweep_id == sweep.id)
-        .group_by(RunRow.state)
-    ).all()
-    counts = dict.fromkeys(get_args(RunState), 0) | {state: count for state, count, *_ in tallies}
-    total = sum(counts.values()) + sweep.unsampled * len(spec.seeds)
-    done = sum(
-        progress if state in (*OPEN, "cancelled") else count
-        for state, count, progress, _ in tallies
-    )
-    timed = [row for row in tallies if row[0] in ("complete", "running") and row[2]]
-    seconds_left = None
-    if counts["running"] and (timed_runs := sum(row[2] for row in timed)):
-        seconds_per_run = sum(row[3] for row in timed) / timed_runs
-        seconds_left = seconds_per_run * (total - done) / counts["running"]
-    return SweepView(
-        id=sweep.id,
-        name=spec.name,
-        state=sweep.state,
-        url=f"{base_url}sweeps/{sweep.id}",
-        study_name=sweep.study_name,
-        workload=sweep.workload,
-        method=spec.method,
-        metric=spec.metric,
-        swept=list(spec.swept),
-        seeds=spec.seeds,
-        best=_best(session, sweep),
-        runs=counts,
-        total_runs=total,
-        left_out=sweep.left_out,
-        left_out_reason=sweep.left_out_reason,
-        progress=done / total if total else 0,
-        seconds_left=seconds_left,
-        waiting_for=_waiting_for(sweep, offered),
-        error=sweep.error,
-        created_at=sweep.created_at,
-        finished_at=sweep.finished_at,
-        revision=sweep.revision,
-    )
-
-
-def _best(session: Session, sweep: SweepRow) -> Best | None:
-    order = TrialRow.value.desc() if sweep.spec.metric.goal == "maximize" else TrialRow.value.asc()
-    best = session.execute(
-        select(TrialRow.number, TrialRow.params, TrialRow.value)
-        .where(TrialRow.sweep_id == sweep.id, TrialRow.state == "complete")
-        .order_by(order, TrialRow.number)
-        .limit(1)
-    ).first()
-    return best and Best(trial=best.number, params=best.params, value=best.value)

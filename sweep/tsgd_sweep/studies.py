@@ -7,7 +7,7 @@ repeat, so a crash between the two commits is mended by the next pass.
 from collections.abc import Container
 
 import optuna
-from sqlalchemy import select, update
+from sqlalchemy import select, tuple_, update
 
 from tsgd_sweep import search
 from tsgd_sweep.store.database import Database
@@ -20,17 +20,27 @@ class Studies:
     def __init__(self, database: Database) -> None:
         self._database = database
         # A Study caches its finished trials, which a cold load would read again on each pass.
-        self._open: dict[int, optuna.Study] = {}
+        self._open: dict[int, tuple[int, optuna.Study]] = {}
 
-    def open(self, sweep: SweepRow) -> optuna.Study:
-        if (study := self._open.get(sweep.id)) is None:
-            study = self._open[sweep.id] = optuna.create_study(
-                storage=self._database.optuna,
-                study_name=sweep.study_name,
-                direction=sweep.spec.metric.goal,
-                sampler=optuna.samplers.RandomSampler(),  # Never asked; `search` does the sampling.
-                load_if_exists=True,
-            )
+    def create(self, sweep: SweepRow) -> optuna.Study:
+        return optuna.create_study(
+            storage=self._database.optuna,
+            study_name=sweep.study_name,
+            direction=sweep.spec.metric.goal,
+            sampler=optuna.samplers.RandomSampler(),  # Never asked; `search` does the sampling.
+            load_if_exists=True,
+        )
+
+    def _current(self, sweep: SweepRow) -> optuna.Study:
+        """Optuna can neither reopen a trial nor widen a list, so each generation starts afresh."""
+        generation, study = self._open.get(sweep.id, (None, None))
+        if study is None or generation != sweep.generation:
+            study = self.create(sweep)
+            if study.user_attrs.get("generation", 0) != sweep.generation:
+                optuna.delete_study(study_name=sweep.study_name, storage=self._database.optuna)
+                study = self.create(sweep)
+                study.set_user_attr("generation", sweep.generation)
+            self._open[sweep.id] = sweep.generation, study
         return study
 
     def keep_only(self, sweep_ids: Container[int]) -> None:
@@ -39,18 +49,19 @@ class Studies:
     def catch_up(self) -> bool:
         """Tell Optuna what it lacks. True if there may be more."""
         with self._database.read() as session:
-            untold = select(TrialRow.sweep_id).where(TrialRow.untold).distinct()
-            sweeps = session.scalars(select(SweepRow).where(SweepRow.id.in_(untold))).all()
+            sweeps = session.scalars(select(TrialRow.sweep_id).where(TrialRow.untold).distinct()).all()
         if not sweeps:
             return False
         with self._database.exclusive("studies"):
-            return max([self._tell(sweep) for sweep in sweeps]) == BATCH
+            return max([self._tell(sweep_id) for sweep_id in sweeps]) == BATCH
 
-    def _tell(self, sweep: SweepRow) -> int:
-        study = self.open(sweep)
-        known = study.get_trials(deepcopy=False)
-        mine = select(TrialRow).where(TrialRow.sweep_id == sweep.id).order_by(TrialRow.number)
+    def _tell(self, sweep_id: int) -> int:
+        mine = select(TrialRow).where(TrialRow.sweep_id == sweep_id).order_by(TrialRow.number)
         with self._database.read() as session:
+            if (sweep := session.get(SweepRow, sweep_id)) is None:
+                return 0
+            study = self._current(sweep)
+            known = study.get_trials(deepcopy=False)
             untold = session.scalars(mine.where(TrialRow.untold).limit(BATCH)).all()
             # Optuna numbers trials as they come, so none may be skipped.
             last = untold[-1].number if untold else -1
@@ -67,8 +78,9 @@ class Studies:
             state, value = search.optuna_result(sweep.spec, trial)
             if trial.number < len(known) and state.is_finished():
                 study.tell(trial.number, value, state, skip_if_finished=True)
-        for trial in untold:
-            with self._database.write() as session:
-                unchanged = (TrialRow.id == trial.id) & (TrialRow.state == trial.state)
-                session.execute(update(TrialRow).where(unchanged).values(untold=False))
+        with self._database.write() as session:
+            locked = select(SweepRow.generation).where(SweepRow.id == sweep_id).with_for_update(key_share=True)
+            if session.scalar(locked) == sweep.generation:
+                told = tuple_(TrialRow.id, TrialRow.state).in_([(t.id, t.state) for t in untold])
+                session.execute(update(TrialRow).where(told).values(untold=False))
         return len(untold)

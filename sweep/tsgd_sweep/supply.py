@@ -15,6 +15,7 @@ from tsgd_sweep.settings import Settings
 from tsgd_sweep.spec import Spec
 from tsgd_sweep.store.database import Database
 from tsgd_sweep.store.tables import SweepRow
+from tsgd_sweep.views import OPEN
 
 
 def missing_data(spec: Spec) -> list[str]:
@@ -39,7 +40,7 @@ class Supply:
         self._downloads: dict[str, _Download] = {}
 
     def advance(self) -> bool:
-        waiting = (SweepRow.state == "queued") & SweepRow.awaits_data.is_not(None)
+        waiting = SweepRow.state.in_(OPEN) & SweepRow.awaits_data.is_not(None)
         with self._database.read() as session:
             sweeps = session.scalars(select(SweepRow).where(waiting)).all()
         # Taken once, so that all sweeps learn of a failure, and the next one tries again.

@@ -32,6 +32,7 @@ KEYS = (
     "baseline",
     "variants",
     "metric",
+    "tolerance",
     "sampler_seed",
     "paper",
 )

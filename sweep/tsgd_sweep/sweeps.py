@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
-from tsgd_sweep import lifecycle
-from tsgd_sweep.designs import Design, design_of
+from tsgd_sweep import lifecycle, sweepfile
+from tsgd_sweep.extension import extended
+from tsgd_sweep.designs import Design, design_of, expand
 from tsgd_sweep.supply import missing_data, waiting_note
 from tsgd_sweep.datasets import Datasets
 from tsgd_sweep.errors import Conflict
@@ -16,7 +17,7 @@ from tsgd_sweep.image import IMAGE
 from tsgd_sweep.scheduler import Clock
 from tsgd_sweep.spec import ADAPTIVE
 from tsgd_sweep.store.database import Database
-from tsgd_sweep.store.tables import SweepRow, WorkloadRow
+from tsgd_sweep.store.tables import SweepRow, TrialRow, WorkloadRow
 from tsgd_sweep.studies import Studies
 from tsgd_sweep.workload import WorkloadSchema
 
@@ -44,11 +45,32 @@ class Sweeps:
             if not (repeated := self._earlier(key, digest)):
                 raise
             sweep = repeated
-        self._studies.open(sweep)
+        self._studies.create(sweep)
         return sweep.id
 
     def design(self, content: bytes, overrides: Sequence[str]) -> Design:
         return design_of(content, overrides, self.workloads(), self._datasets.all())
+
+    def extend(self, sweep_id: int, content: bytes) -> None:
+        """Add seeds, trials or values. No run is repeated."""
+        request = sweepfile.read(content)
+        with self._database.write() as session:
+            sweep = lifecycle.touch(session, sweep_id)
+            old, spec = sweep.spec, extended(sweep.spec, request, self._datasets.all())
+            trials = select(TrialRow.params).where(TrialRow.sweep_id == sweep_id)
+            trained = session.scalars(trials.order_by(TrialRow.number)).all()
+            design = expand(spec, trained)
+            if spec == old:
+                return
+            sweep.spec = design.spec
+            sweep.awaits_data = next(map(waiting_note, missing_data(spec)), None)
+            lifecycle.add_runs(session, sweep, spec.seeds[len(old.seeds) :])
+            if spec.method in ADAPTIVE:
+                sweep.unsampled += (spec.trials or 0) - (old.trials or 0)
+            else:
+                sweep.left_out = 0 if design.left_out else sweep.left_out
+                lifecycle.add_trials(session, sweep, design, first=len(trained))
+            lifecycle.reopen(session, sweep)
 
     def cancel(self, sweep_id: int) -> None:
         with self._database.write() as session:

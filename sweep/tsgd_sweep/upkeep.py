@@ -93,12 +93,12 @@ class Upkeep:
             errors = {sweep.id: lifecycle.hopeless(session, sweep) for sweep in sweeps}
             done = {sweep.id for sweep in sweeps if lifecycle.is_done(session, sweep)}
         self._studies.keep_only(errors)
-        for sweep_id, error in errors.items():
-            if error or sweep_id in done:
+        for sweep in sweeps:
+            if (error := errors[sweep.id]) or sweep.id in done:
                 with self._database.write() as session:
                     state: SweepState = "failed" if error else "finished"
-                    lifecycle.close(session, sweep_id, state, self._clock(), error)
-                log.info("Sweep %d %s. %s", sweep_id, state, error or "")
+                    lifecycle.close(session, sweep.id, state, self._clock(), error, sweep.generation)
+                log.info("Sweep %d %s. %s", sweep.id, state, error or "")
 
     def _remove_checkpoints(self) -> None:
         files = self._scheduler.checkpoints

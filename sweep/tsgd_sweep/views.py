@@ -6,6 +6,7 @@ from typing import Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field
 
+from tsgd_sweep import limits
 from tsgd_sweep.parameters import Params
 from tsgd_sweep.protocol import WorkerInfo
 from tsgd_sweep.workload import Goal, Record
@@ -74,6 +75,7 @@ class SweepView(BaseModel):
     created_at: datetime
     finished_at: datetime | None
     revision: int = Field(description="Rises whenever the sweep or one of its runs changes")
+    state_changes: int = Field(description="The same, less changes to records and progress alone")
 
 
 class RunView(BaseModel):
@@ -94,6 +96,19 @@ class RunView(BaseModel):
     details: dict[str, str] = Field(description="How it was trained: device, precision, path")
     started_at: datetime | None
     finished_at: datetime | None
+
+
+class RunQuery(BaseModel):
+    """Which of a sweep's runs to list."""
+
+    limit: int = Field(default=100, ge=1, le=1000)
+    offset: int = Field(default=0, ge=0, le=limits.LARGEST_ID)
+    state: RunState | None = None
+    trial: int | None = Field(default=None, ge=0, le=limits.LARGEST_ID)
+    sort: str = Field(
+        default="id",
+        description="id, trial, seed, state, value, seconds, or params.NAME; -value is descending",
+    )
 
 
 class RunDetail(RunView):

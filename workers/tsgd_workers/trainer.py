@@ -6,6 +6,7 @@ It trains the jobs that arrive on its connections, one thread to each. `host.Hos
 import contextlib
 import faulthandler
 import os
+import platform
 import random
 import signal
 import sys
@@ -26,6 +27,8 @@ from tsgd_workers.live_run import LiveRun, Stopped
 from tsgd_workers.memory import is_out_of_memory
 from tsgd_workers.messages import Ended, Gpu, Job, Launch, Survey, Update
 from tsgd_workers.plugins import load_plugins
+
+SOFTWARE = f"torch {torch.__version__}, Python {platform.python_version()}"
 
 
 def main(lifeline: Connection) -> None:
@@ -77,6 +80,7 @@ def _serve(connection: Connection, workloads: Mapping[str, Workload], device: st
             if isinstance(job := connection.recv(), Job):
                 connection.send(Update())  # From here on, silence counts as a hang.
                 run = LiveRun(job, device, connection)
+                run.describe(software=SOFTWARE)
                 ended = _execute(workloads[job.claim.workload], run, job)
                 run.close()
                 connection.send(ended)

@@ -7,6 +7,7 @@ import typer
 from tsgd_api.cli.dry_run import preview, print_preview
 from tsgd_api.cli.options import Json, Overrides
 from tsgd_api.cli.output import print_json, print_table
+from tsgd_api.cli.progress import exit_unless_finished, print_sweep, wait_for
 from tsgd_dashboards import labels
 from tsgd_sweep import Client
 from tsgd_sweep.transition import PAPER_STEPS, transition_table
@@ -36,10 +37,10 @@ def submit(
         sweep = client.submit(file_or_preset, overrides or [])
         if wait:
             typer.echo(f"Waiting for {sweep.url}", err=True)
-            sweep = _wait(client, sweep)
-    _print_sweep(sweep, as_json)
-    if wait and (sweep.state != "finished" or sweep.runs["failed"]):
-        raise typer.Exit(1)
+            sweep = wait_for(client, sweep)
+        print_sweep(client, sweep, as_json, with_answer=wait)
+    if wait:
+        exit_unless_finished(sweep)
 
 
 @app.command("list")
@@ -67,16 +68,16 @@ def list_sweeps(as_json: Json = False) -> None:
 
 @app.command()
 def show(sweep_id: int, as_json: Json = False) -> None:
-    """Show a sweep's state and best trial."""
+    """Show a sweep's state, and how much each parameter matters."""
     with Client() as client:
-        _print_sweep(client.sweep(sweep_id), as_json)
+        print_sweep(client, client.sweep(sweep_id), as_json, with_answer=True)
 
 
 @app.command()
 def cancel(sweep_id: int, as_json: Json = False) -> None:
     """Stop a sweep for good. Its finished runs are kept."""
     with Client() as client:
-        _print_sweep(client.cancel(sweep_id), as_json)
+        print_sweep(client, client.cancel(sweep_id), as_json)
 
 
 @app.command("presets")
@@ -124,37 +125,3 @@ def gamma(
     )
 
 
-def _wait(client: Client, sweep: SweepView) -> SweepView:
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
-
-    columns = (BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False))
-    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-        task = progress.add_task("", total=1)
-        return client.wait(
-            sweep.id,
-            lambda now: progress.update(task, completed=now.progress, description=_pace(now)),
-        )
-
-
-def _pace(sweep: SweepView) -> str:
-    if sweep.waiting_for:
-        return f"waiting for {sweep.waiting_for}"
-    left = f"; {labels.duration(sweep.seconds_left)} left" if sweep.seconds_left else ""
-    return labels.tally(sweep) + left
-
-
-def _print_sweep(sweep: SweepView, as_json: bool) -> None:
-    if as_json:
-        print_json(sweep)
-        return
-    typer.echo(f"Sweep {sweep.id}, {sweep.name}: {sweep.state}  {sweep.url}")
-    typer.echo(f"{sweep.total_runs} runs: {_pace(sweep)}")
-    if sweep.left_out:
-        typer.echo(labels.left_out(sweep))
-    if sweep.error:
-        typer.echo(sweep.error)
-    if best := sweep.best:
-        value = labels.result(best.value, sweep.metric.name)
-        where = labels.settings(sweep.swept, best.params)
-        typer.echo(f"Best {sweep.metric.name}: {value} in trial {best.trial}  {where}".rstrip())

@@ -7,6 +7,7 @@ from typing import Annotated
 import anyio
 from fastapi import Depends, Path, Query, Request
 
+from tsgd_dashboards.view import View
 from tsgd_sweep import limits
 from tsgd_sweep.errors import InvalidInput, TooLarge
 from tsgd_sweep.presets import preset_text
@@ -40,13 +41,19 @@ async def _chunks(request: Request, limit: int, size: str) -> AsyncIterator[byte
         yield chunk
 
 
+async def _body(request: Request) -> bytes:
+    """As it came, whatever its content type claims."""
+    limit = limits.SWEEP_FILE_BYTES
+    return b"".join([chunk async for chunk in _chunks(request, limit, f"{limit >> 10} KiB")])
+
+
+Body = Annotated[bytes, Depends(_body)]
+
+
 async def _sweep_file(
-    request: Request,
+    content: Body,
     preset: Annotated[str | None, Query(description="A preset, in place of a body")] = None,
 ) -> bytes:
-    """The body as it came, whatever its content type claims."""
-    limit = limits.SWEEP_FILE_BYTES
-    content = b"".join([chunk async for chunk in _chunks(request, limit, f"{limit >> 10} KiB")])
     if preset is not None and content:
         raise InvalidInput("preset", "give a preset or a sweep file, not both.")
     return content if preset is None else preset_text(preset).encode()
@@ -68,3 +75,4 @@ Upload = Annotated[FilePath, Depends(_upload)]
 Id = Annotated[int, Path(ge=0, le=limits.LARGEST_ID)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 Offset = Annotated[int, Query(ge=0, le=limits.LARGEST_ID)]
+Viewed = Annotated[View, Query()]

@@ -1,12 +1,21 @@
 """The pages, and the parts of them that the browser fetches again as things change."""
 
-from fastapi import APIRouter, FastAPI, Request
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import APIRouter, FastAPI, Query, Request
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
-from tsgd_api.routes.inputs import Id, Offset, Service
-from tsgd_dashboards import pages
+from tsgd_api.routes.inputs import Id, Offset, Service, Viewed
+from tsgd_api.routes.results import SweepIds
+from tsgd_api.sharing import shared
+from tsgd_dashboards import export, pages
+from tsgd_dashboards.paper import Section, section_for
+from tsgd_sweep.errors import NotFound, quoted
+from tsgd_sweep.paper import EXPERIMENTS
 from tsgd_sweep.presets import presets
+from tsgd_sweep.views import RunQuery
 
 router = APIRouter(include_in_schema=False, default_response_class=HTMLResponse)
 
@@ -17,9 +26,13 @@ def install(app: FastAPI) -> None:
     app.mount("/plotly", StaticFiles(packages=[("plotly", "package_data")]))
 
 
+def _part(request: Request, sweep_id: int, render: Callable[[], str]) -> HTMLResponse:
+    return HTMLResponse(shared(request, sweep_id, lambda: render().encode()))
+
+
 @router.get("/")
-def home(service: Service, offset: Offset = 0) -> str:
-    return pages.home(overview(service, offset), presets(), offset)
+def home(service: Service) -> str:
+    return pages.home(overview(service), presets())
 
 
 @router.get("/parts/overview")
@@ -30,23 +43,68 @@ def overview(service: Service, offset: Offset = 0) -> str:
 
 @router.get("/sweeps/{sweep_id}")
 def sweep(sweep_id: Id, service: Service) -> str:
-    return pages.sweep(service.status.sweep(sweep_id, "/"), service.results(sweep_id))
+    return pages.sweep(service.status.sweep(sweep_id, "/"), service.results(sweep_id), export.FILES)
 
 
 @router.get("/sweeps/{sweep_id}/parts/status")
-def sweep_status(sweep_id: Id, service: Service) -> str:
-    return pages.status(service.status.sweep(sweep_id, "/"))
+async def sweep_status(sweep_id: Id, request: Request) -> str:
+    return pages.status(await request.app.state.watcher.look(sweep_id, str(request.base_url)))
 
 
-@router.get("/sweeps/{sweep_id}/parts/levels")
-def sweep_levels(sweep_id: Id, parameter: str, service: Service) -> str:
-    return pages.levels(service.results(sweep_id), parameter)
+@router.get("/sweeps/{sweep_id}/parts/answer")
+def sweep_answer(sweep_id: Id, view: Viewed, service: Service, request: Request) -> HTMLResponse:
+    return _part(request, sweep_id, lambda: pages.answer(service.results(sweep_id), view))
+
+
+@router.get("/sweeps/{sweep_id}/parts/levels/{parameter}")
+def sweep_levels(sweep_id: Id, parameter: str, view: Viewed, service: Service, request: Request) -> HTMLResponse:
+    return _part(request, sweep_id, lambda: pages.levels(service.results(sweep_id), parameter, view))
 
 
 @router.get("/sweeps/{sweep_id}/parts/runs")
-def sweep_runs(sweep_id: Id, service: Service, offset: Offset = 0) -> str:
-    runs = service.status.runs(sweep_id, pages.ROWS, offset)
-    return pages.runs(service.status.sweep(sweep_id, "/"), runs, offset)
+def sweep_runs(sweep_id: Id, wanted: Annotated[RunQuery, Query()], service: Service, request: Request) -> HTMLResponse:
+    def render() -> str:
+        query = wanted.model_copy(update={"limit": pages.ROWS})
+        return pages.runs(service.status.sweep(sweep_id, "/"), service.status.runs(sweep_id, query), query)
+
+    return _part(request, sweep_id, render)
+
+
+@router.get("/runs/{run_id}")
+def run(run_id: Id, service: Service) -> str:
+    detail = service.status.run(run_id)
+    return pages.run(detail, service.status.sweep(detail.sweep, "/"), service.results(detail.sweep))
+
+
+@router.get("/runs/{run_id}/parts/facts")
+def run_facts(run_id: Id, service: Service) -> str:
+    detail = service.status.run(run_id)
+    return pages.run_facts(detail, service.status.sweep(detail.sweep, "/"))
+
+
+@router.get("/compare")
+def compare(service: Service, sweep: Annotated[SweepIds, Query()] = ()) -> str:
+    listed = service.status.sweeps("/", 200, 0).items
+    return pages.compare(listed, {sweep_id: service.results(sweep_id) for sweep_id in sweep})
+
+
+def _section(service: Service, preset: str) -> Section:
+    candidates = service.status.of_paper(preset)
+    return section_for(preset, ((sweep_id, service.results(sweep_id)) for sweep_id in candidates))
+
+
+@router.get("/paper")
+def paper(service: Service) -> str:
+    return pages.paper([_section(service, preset) for preset in EXPERIMENTS])
+
+
+@router.get("/paper/parts/{preset}")
+def paper_section(preset: str, service: Service) -> str:
+    if preset not in EXPERIMENTS:
+        raise NotFound(f"The paper has no experiment {quoted(preset)}.")
+    section = _section(service, preset)
+    view = None if section.sweep_id is None else service.status.sweep(section.sweep_id, "/")
+    return pages.paper_section(section, view)
 
 
 @router.get("/docs")

@@ -9,11 +9,11 @@ from fastapi import APIRouter, Depends, Header, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from tsgd_api.routes.inputs import BaseUrl, Id, Limit, Offset, Service, SweepFile, raw_body
+from tsgd_api.routes.inputs import BaseUrl, Body, Id, Limit, Offset, Service, SweepFile, raw_body
+from tsgd_api.sharing import Watcher
 from tsgd_sweep.errors import InvalidInput, Unavailable
-from tsgd_sweep.views import Page, Preview, RunDetail, RunState, RunView, SweepView
+from tsgd_sweep.views import Page, Preview, RunDetail, RunQuery, RunView, SweepView
 
-WATCH_SECONDS = 0.4
 Overrides = Annotated[
     tuple[str, ...], Query(alias="set", max_length=100, description="KEY=VALUE; repeatable")
 ]
@@ -64,16 +64,17 @@ def cancel(sweep_id: Id, service: Service, base_url: BaseUrl) -> SweepView:
     return service.status.sweep(sweep_id, base_url)
 
 
+@router.post("/sweeps/{sweep_id}/extend", openapi_extra=raw_body("application/yaml"))
+def extend(sweep_id: Id, content: Body, service: Service, base_url: BaseUrl) -> SweepView:
+    """Add to a sweep. The body has seeds or trials (how many more), or parameters' new values."""
+    service.sweeps.extend(sweep_id, content)
+    return service.status.sweep(sweep_id, base_url)
+
+
 @router.get("/sweeps/{sweep_id}/runs")
-def list_runs(
-    sweep_id: Id,
-    service: Service,
-    limit: Limit = 100,
-    offset: Offset = 0,
-    state: RunState | None = None,
-) -> Page[RunView]:
-    """A sweep's runs, in the order of the queue."""
-    return service.status.runs(sweep_id, limit, offset, state)
+def list_runs(sweep_id: Id, service: Service, wanted: Annotated[RunQuery, Query()]) -> Page[RunView]:
+    """A sweep's runs, by default in the order of the queue."""
+    return service.status.runs(sweep_id, wanted)
 
 
 @router.get("/runs/{run_id}")
@@ -92,15 +93,13 @@ def _must_exist(sweep_id: Id, service: Service) -> None:
     dependencies=[Depends(_must_exist)],
 )
 async def events(
-    sweep_id: Id, service: Service, base_url: BaseUrl, request: Request
+    sweep_id: Id, base_url: BaseUrl, request: Request
 ) -> AsyncIterable[ServerSentEvent]:
     """Server-sent events: the sweep as it is now, and again whenever it changes."""
     seen = None
     while not request.app.state.closing.is_set():
         with contextlib.suppress(Unavailable):
-            version = await run_in_threadpool(service.status.version, sweep_id)
-            if version != seen:
-                sweep = await run_in_threadpool(service.status.sweep, sweep_id, base_url)
-                seen = version
-                yield ServerSentEvent(data=sweep)
-        await asyncio.sleep(WATCH_SECONDS)
+            sweep = await request.app.state.watcher.look(sweep_id, base_url)
+            if sweep is not seen:
+                yield ServerSentEvent(data=(seen := sweep))
+        await Watcher.next_tick()

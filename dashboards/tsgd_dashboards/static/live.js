@@ -4,32 +4,43 @@ export function showOffline(offline) {
   document.getElementById("offline").hidden = !offline;
 }
 
-/** The reply, or an Error with the service's own explanation. */
+/** The reply, or an Error with the service's own explanation and the reply's status. */
 export async function ask(url, options) {
   const reply = await fetch(url, options);
   if (reply.ok) return reply;
   const problem = await reply.json().catch(() => ({ detail: reply.statusText }));
-  throw new Error(problem.detail);
+  throw Object.assign(new Error(problem.detail), { status: reply.status });
 }
 
 const shown = new WeakMap();
 
-/** Fetch an element's `data-part` again. What the reader has opened stays open. */
-export async function refreshPart(element) {
-  const url = element.dataset.part;
+/** Fetch an element's `data-part` again. The focus, and what the reader has opened, stay. */
+export async function refreshPart(element, url = element.dataset.part) {
+  const asked = element.dataset.part;
   const html = await (await ask(url)).text();
-  if (url !== element.dataset.part || shown.get(element) === html) return;
+  if (asked !== element.dataset.part || shown.get(element) === html) return;
   shown.set(element, html);
+  const focused = element.contains(document.activeElement) && document.activeElement.id;
   const open = new Set([...element.querySelectorAll("details[open]")].map(({ id }) => id));
   const scrolled = [...element.querySelectorAll(".scroll")].map((box) => box.scrollLeft);
   element.innerHTML = html;
   for (const details of element.querySelectorAll("details")) details.open = open.has(details.id);
   element.querySelectorAll(".scroll").forEach((box, index) => (box.scrollLeft = scrolled[index]));
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+}
+
+/** Change what a part shows. An empty value removes its key. */
+export function changeQuery(part, changes) {
+  const url = new URL(part.dataset.part, location);
+  for (const [key, value] of changes) {
+    if (value) url.searchParams.set(key, value);
+    else url.searchParams.delete(key);
+  }
+  part.dataset.part = url.pathname + url.search;
+  refreshPart(part).catch(() => showOffline(true));
 }
 
 document.addEventListener("click", ({ target }) => {
-  if (!target.dataset.offset) return;
-  const part = target.closest("[data-part]");
-  part.dataset.part = `${part.dataset.part.split("?")[0]}?offset=${target.dataset.offset}`;
-  refreshPart(part).catch(() => showOffline(true));
+  if (!target.dataset.query) return;
+  changeQuery(target.closest("[data-part]"), new URLSearchParams(target.dataset.query));
 });

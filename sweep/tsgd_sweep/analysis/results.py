@@ -1,19 +1,13 @@
 """A sweep's trials and runs, as the analyses take them."""
 
-import functools
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import statistics
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from sqlalchemy import select
-
-from tsgd_sweep.lifecycle import no_sweep
 from tsgd_sweep.parameters import Params
 from tsgd_sweep.spec import Spec
-from tsgd_sweep.status import find_sweep
-from tsgd_sweep.store.database import Database
-from tsgd_sweep.store.tables import RecordRow, RunRow, SweepRow, TrialRow
-from tsgd_sweep.views import RunState
+from tsgd_sweep.views import RunState, Summary, T
 from tsgd_sweep.workload import Record
 
 
@@ -23,7 +17,7 @@ class RunResult:
     seed: int
     state: RunState
     value: float | None
-    records: int
+    other_value: float | None = None  # Under the summary that the sweep does not use.
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,9 +25,17 @@ class TrialResult:
     number: int
     point: Params
     params: Params
-    state: RunState
-    value: float | None
     runs: Sequence[RunResult]
+
+    @property
+    def value(self) -> float | None:
+        """The mean over its seeds, once all are complete."""
+        values = [run.value for run in self.runs if run.value is not None]
+        return statistics.mean(values) if len(values) == len(self.runs) else None
+
+    @property
+    def diverged(self) -> int:
+        return sum(run.state == "diverged" for run in self.runs)
 
 
 @dataclass(frozen=True)
@@ -42,50 +44,27 @@ class Results:
     trials: Sequence[TrialResult]
     # Curves are large, and a figure draws few of them: each is read when asked for.
     history: Callable[[RunResult], Sequence[Record]]
+    final: bool = True
+    _derived: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
+    def derived(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Computed once for these results, which stand until a run changes its state."""
+        if key not in self._derived:
+            self._derived[key] = compute()
+        found: T = self._derived[key]
+        return found
 
-class ResultReader:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._at_revision = functools.lru_cache(maxsize=8)(self._load)
-        self._finished_history = functools.lru_cache(maxsize=512)(self._load_history)
+    def summarised(self, summary: Summary | None) -> "Results":
+        """The same runs, judged by their last or by their best record."""
+        if summary in (None, self.spec.metric.summary):
+            return self
 
-    def __call__(self, sweep_id: int) -> Results:
-        with self._database.read() as session:
-            revision = session.scalar(select(SweepRow.revision).where(SweepRow.id == sweep_id))
-        if revision is None:
-            raise no_sweep(sweep_id)
-        return self._at_revision(sweep_id, revision)
+        def swap(trial: TrialResult) -> TrialResult:
+            runs = [replace(run, value=run.other_value, other_value=run.value) for run in trial.runs]
+            return replace(trial, runs=runs)
 
-    def _load(self, sweep_id: int, _revision: int) -> Results:
-        with self._database.read() as session:
-            spec = find_sweep(session, sweep_id).spec
-            runs = defaultdict(list)
-            for trial_id, *run in session.execute(
-                select(RunRow.trial_id, *(getattr(RunRow, name) for name in RunResult.__slots__))
-                .where(RunRow.sweep_id == sweep_id)
-                .order_by(RunRow.id)
-            ):
-                runs[trial_id].append(RunResult(*run))
-            columns = (TrialRow.number, TrialRow.point, TrialRow.params, TrialRow.state)
-            rows = session.execute(
-                select(TrialRow.id, *columns, TrialRow.value)
-                .where(TrialRow.sweep_id == sweep_id)
-                .order_by(TrialRow.number)
-            )
-            trials = [
-                TrialResult(number, point, params, state, value, runs[trial_id])
-                for trial_id, number, point, params, state, value in rows
-            ]
-        return Results(spec, trials, functools.lru_cache(maxsize=64)(self._history))
-
-    def _history(self, run: RunResult) -> Sequence[Record]:
-        if not run.records:
-            return []
-        load = self._finished_history if run.state == "complete" else self._load_history
-        return load(run.id)
-
-    def _load_history(self, run_id: int) -> Sequence[Record]:
-        query = select(RecordRow.metrics).where(RecordRow.run_id == run_id)
-        with self._database.read() as session:
-            return session.scalars(query.order_by(RecordRow.position)).all()
+        metric = self.spec.metric.model_copy(update={"summary": summary})
+        spec = self.spec.model_copy(update={"metric": metric})
+        return self.derived(
+            "other summary", lambda: replace(self, spec=spec, trials=[*map(swap, self.trials)])
+        )

@@ -91,6 +91,10 @@ class SweepRow(Base):
     left_out_reason: Mapped[str | None]
     error: Mapped[str | None]
     revision: Mapped[int] = mapped_column(default=0)
+    # Rises only when more than a run's records changed, so results can be cached by it.
+    state_changes: Mapped[int] = mapped_column(default=0)
+    # Rises when ended trials are opened again. Optuna cannot do that, so its study is made anew.
+    generation: Mapped[int] = mapped_column(default=0)
     idempotency_key: Mapped[str | None] = mapped_column(unique=True)
     request_digest: Mapped[str]
     created_at: Mapped[datetime]
@@ -134,6 +138,7 @@ class RunRow(Base):
     seed: Mapped[int]
     state: Mapped[RunState] = mapped_column(default="queued")
     value: Mapped[float | None]
+    other_value: Mapped[float | None]  # Its best if `value` is its last, and the other way round.
     error: Mapped[str | None]
     attempts: Mapped[int] = mapped_column(default=0)
     failures: Mapped[int] = mapped_column(default=0)

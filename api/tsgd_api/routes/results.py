@@ -1,0 +1,83 @@
+"""What a sweep found: the answer, figures and exports."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+from pydantic_core import to_json
+
+from tsgd_api.routes.inputs import BaseUrl, Id, Limit, Offset, Service, Viewed
+from tsgd_api.sharing import shared
+from tsgd_dashboards import export
+from tsgd_dashboards.figures import catalog, curves, style
+from tsgd_dashboards.figures.style import Figure
+from tsgd_dashboards.view import View
+from tsgd_sweep import limits
+from tsgd_sweep.analysis.sensitivity import sensitivity
+from tsgd_sweep.errors import NotFound, quoted, suggest
+from tsgd_sweep.findings import Sensitivity
+from tsgd_sweep.views import Page, Summary
+
+SweepIds = Annotated[
+    tuple[Annotated[int, Field(ge=0, le=limits.LARGEST_ID)], ...], Field(max_length=len(style.DISTINCT))
+]
+
+router = APIRouter(tags=["Results"])
+
+
+class Comparison(View, frozen=True):
+    sweep: SweepIds = Field(min_length=1, description="A sweep's id; repeatable")
+
+
+@router.get("/sweeps/{sweep_id}/sensitivity")
+def get_sensitivity(sweep_id: Id, service: Service, summary: Summary | None = None) -> Sensitivity:
+    """How much each swept parameter matters."""
+    return sensitivity(service.results(sweep_id).summarised(summary))
+
+
+@router.get("/sweeps/{sweep_id}/figures")
+def list_figures(sweep_id: Id, service: Service, limit: Limit = 100, offset: Offset = 0) -> Page[str]:
+    """The names of the figures that this sweep's design supports."""
+    return Page.of(list(catalog.figures(service.results(sweep_id).spec)), limit, offset)
+
+
+@router.get("/sweeps/{sweep_id}/figures/{name:path}", response_model=Figure)
+def get_figure(sweep_id: Id, name: str, view: Viewed, service: Service, request: Request) -> Response:
+    """One figure, for `plotly.io.from_json` or `Plotly.newPlot`."""
+
+    def draw() -> bytes:
+        return to_json(catalog.draw(service.results(sweep_id), name, view), inf_nan_mode="null")
+
+    return Response(shared(request, sweep_id, draw), media_type="application/json")
+
+
+@router.get("/runs/{run_id}/figures/{metric:path}")
+def get_run_figure(run_id: Id, metric: str, view: Viewed, service: Service) -> Figure:
+    """One run's curve."""
+    return curves.of_run(service.status.run(run_id), metric, view)
+
+
+@router.get("/comparison/{metric:path}")
+def get_comparison(metric: str, wanted: Annotated[Comparison, Query()], service: Service) -> Figure:
+    """The curves of several sweeps' best trials."""
+    return curves.of_sweeps({each: service.results(each) for each in wanted.sweep}, metric, wanted)
+
+
+@router.get("/sweeps/{sweep_id}/export")
+def list_exports(sweep_id: Id, service: Service, limit: Limit = 100, offset: Offset = 0) -> Page[str]:
+    """The names of the files that a sweep can be exported as."""
+    service.status.version(sweep_id)
+    return Page.of(list(export.FILES), limit, offset)
+
+
+@router.get("/sweeps/{sweep_id}/export/{file}", response_class=StreamingResponse)
+def get_export(sweep_id: Id, file: str, service: Service, base_url: BaseUrl) -> Response:
+    """report.html, runs.csv, curves.csv, tables.md, tables.tex or sweep.yaml."""
+    if file not in export.FILES:
+        raise NotFound(f"There is no export {quoted(file)}. {suggest(file, export.FILES)}")
+    media_type, write = export.FILES[file]
+    sweep, results = service.status.sweep(sweep_id, base_url), service.results(sweep_id)
+    content = write(export.Source(sweep, results, lambda: service.status.all_runs(sweep_id)))
+    disposition = {"Content-Disposition": f'attachment; filename="sweep-{sweep_id}-{file}"'}
+    return StreamingResponse(content, media_type=media_type, headers=disposition)

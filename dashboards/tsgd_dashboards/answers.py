@@ -1,0 +1,102 @@
+"""A sweep's findings in plain words, for the page, the report and the terminal."""
+
+from tsgd_dashboards import labels
+from tsgd_sweep.findings import Effect, Sensitivity
+from tsgd_sweep.parameters import Value
+from tsgd_sweep.spec import SAMPLED
+
+REASONS = {
+    "divergence": "One value diverges with every seed, and another with none.",
+    "some_diverged": "Some runs diverged, so it cannot be called harmless.",
+    "one_seed": "With one seed, this cannot be told from noise.",
+    "incomplete": "Some of its values have no result yet.",
+    "descriptive": "Sampled trials can describe it, but not clear it: confirm with one_at_a_time.",
+}
+CONCLUSIONS = {
+    "sensitive": "That is beyond the tolerance.",
+    "insensitive": "Every gap is within the tolerance.",
+    "inconclusive": "That may be within the tolerance or beyond it.",
+}
+
+
+def size(found: Sensitivity, effect: Effect) -> str:
+    """The effect, with its interval."""
+    if effect.effect is None:
+        return labels.MISSING
+    metric = found.metric.name
+    if effect.effect_ci is None:
+        return labels.change(effect.effect, metric)
+    low, high = (labels.change(end, metric).split()[0] for end in effect.effect_ci)
+    return f"{labels.change(effect.effect, metric)} (95% interval {low} to {high})"
+
+
+def finding(found: Sensitivity, name: str) -> str:
+    effect, words = found.parameters[name], []
+    if effect.effect is not None and found.method == "saltelli":
+        words.append(f"Drawing it anew typically moves the result by {size(found, effect)}.")
+    elif effect.effect is not None:
+        better, worse = (labels.value(name, end, digits=3) for end in (effect.better, effect.worse))
+        if found.method in SAMPLED:
+            better, worse = f"trials at about {better}", f"those at about {worse}"
+        where = f" at {labels.settings(effect.where, effect.where)}" * bool(effect.averaged_over and effect.where)
+        words.append(f"The largest gap, {better} over {worse}{where}, is {size(found, effect)}.")
+    words.append(REASONS.get(effect.basis) or CONCLUSIONS[effect.verdict])
+    if effect.verdict == "inconclusive" and effect.basis in ("difference", "some_diverged"):
+        if effect.more_seeds:
+            words.append(f"About {labels.count(effect.more_seeds, 'more seed')} should settle it.")
+        elif effect.basis == "difference":
+            more = "More trials would narrow it" if found.method == "saltelli" else "Even 100 seeds may not settle it"
+            words.append(f"{more}.")
+    return " ".join(words)
+
+
+def near_best(found: Sensitivity, name: str) -> str:
+    effect = found.parameters[name]
+    good = effect.near_best
+    if not good:
+        return labels.MISSING
+    every: list[Value] = [level.value for level in effect.levels]
+    unbroken = found.method in SAMPLED or every[every.index(good[0]) :][: len(good)] == good
+    texts = [labels.value(name, value, digits=3) for value in good]
+    if len(good) > 2 and unbroken and all(type(value) in (int, float) for value in good):
+        return f"{texts[0]} to {texts[-1]}"
+    return ", ".join(texts[:8]) + f" and {len(texts) - 8} more" * (len(texts) > 8)
+
+
+def remarks(found: Sensitivity, name: str) -> str:
+    effect, words = found.parameters[name], []
+    if effect.near_best:
+        words.append(f"Within tolerance of the best: {near_best(found, name)}.")
+    if effect.edge:
+        words.append(f"The best value is at the {effect.edge} end of those tried: look beyond it.")
+    if bad := [level for level in effect.levels if level.diverged]:
+        each = [f"{b.diverged} of {b.n} at {labels.value(name, b.value, digits=3)}" for b in bad]
+        words.append(f"Diverged: {', '.join(each[:4])}{', …' * (len(each) > 4)}.")
+    return " ".join(words)
+
+
+def overall(found: Sensitivity, swept: list[str]) -> list[str]:
+    """The best configuration; then the noise, the tolerance and divergence."""
+    metric, lines = found.metric.name, []
+    if found.best:
+        where = f": {labels.settings(swept, found.best.params)}" if swept else ""
+        line = f"Best is trial {found.best.trial} with {labels.result(found.best.value, metric)}{where}."
+        if found.tied:
+            some = ", ".join(map(str, found.tied[:8])) + ", …" * (len(found.tied) > 8)
+            line += f" {labels.count(len(found.tied), 'other')} cannot be told from it ({some})."
+        elif found.seeds > 1 and swept:
+            line += " All others are clearly behind it."
+        lines.append(line)
+    noise = "One seed says nothing of noise."
+    if found.seed_noise is not None:
+        noise = f"Seeds differ by {labels.change(found.seed_noise, metric)} (standard deviation)."
+    line = f"{noise} The tolerance is {labels.change(found.tolerance, metric)}." if found.best else ""
+    if found.diverged:
+        line += f" {found.diverged} of {found.runs} runs diverged ({found.diverged / found.runs:.0%})."
+    return lines + ([line.strip()] if line else [])
+
+
+def seeds_to_offer(found: Sensitivity) -> int | None:
+    """The fewest more that should settle one of the open questions."""
+    needs = [effect.more_seeds for effect in found.parameters.values() if effect.more_seeds]
+    return min(needs, default=None) if found.final else None

@@ -1,0 +1,156 @@
+"""A sweep's results as files."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from tsgd_dashboards import pages, tables
+from tsgd_dashboards.tables import Table
+from tsgd_sweep.analysis.results import Results
+from tsgd_sweep.spec import VARIANT, Range, Spec
+from tsgd_sweep.views import RunView, SweepView
+
+RUN_COLUMNS = ("id", "trial", "seed", "state", "value", "attempts", "reused", "seconds")
+LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # After a line break, a bracket or a star would be its argument.
+    "*": "{*}",
+    "γ": r"$\gamma$",
+    "±": r"$\pm$",
+    "–": "--",
+    "’": "'",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    sweep: SweepView
+    results: Results
+    runs: Callable[[], Iterable[RunView]]
+
+
+def report(source: Source) -> Iterator[str]:
+    yield pages.report(source.sweep, source.results, provenance(source), sweep_text(source.results.spec))
+
+
+def runs_csv(source: Source) -> Iterator[str]:
+    names = list(dict.fromkeys(name for trial in source.results.trials for name in trial.params))
+    header = [*RUN_COLUMNS, *(f"params.{name}" for name in names), "device", "precision", "error"]
+    rows = (
+        [getattr(run, column) for column in RUN_COLUMNS]
+        + [*map(run.params.get, names), *map(run.details.get, ("device", "precision")), run.error]
+        for run in source.runs()
+    )
+    return _csv(header, rows)
+
+
+def curves_csv(source: Source) -> Iterator[str]:
+    results = source.results
+    runs = [(trial, run) for trial in results.trials for run in trial.runs]
+    names = list({name: None for _, run in runs for record in results.history(run) for name in record})
+    rows = (
+        [run.id, trial.number, run.seed, *map(trial.point.get, results.spec.swept), *map(record.get, names)]
+        for trial, run in runs
+        for record in results.history(run)
+    )
+    return _csv(["run", "trial", "seed", *(f"params.{n}" for n in results.spec.swept), *names], rows)
+
+
+def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    def inert(cell: object) -> object:
+        """A spreadsheet would run text that starts like a formula."""
+        return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) else cell
+
+    remaining = itertools.chain([header], rows)
+    while batch := list(itertools.islice(remaining, 2000)):
+        csv.writer(text := io.StringIO()).writerows(map(inert, row) for row in batch)
+        yield text.getvalue()
+
+
+def markdown(source: Source) -> Iterator[str]:
+    def escaped(text: str) -> str:
+        return re.sub(r"([\\`*_\[\]<>|&~$#!])", r"\\\1", text)
+
+    for table in _tables(source.results):
+        rule = ["---"] * len(table.header)
+        head, *body = ([*map(escaped, row)] for row in [table.header, *table.rows])
+        lines = "".join(f"| {' | '.join(row)} |\n" for row in [head, rule, *body])
+        yield f"## {escaped(table.title)}\n\n{lines}\n{escaped(table.note)}\n\n"
+
+
+def latex(source: Source) -> Iterator[str]:
+    def escaped(text: str) -> str:
+        return text.translate(str.maketrans(LATEX))
+
+    yield "% Needs \\usepackage{booktabs}\n"
+    for table in _tables(source.results):
+        head, *body = (" & ".join(map(escaped, row)) + " \\\\\n" for row in [table.header, *table.rows])
+        yield (
+            f"\\begin{{table}}\n\\centering\n\\caption{{{escaped(f'{table.title}. {table.note}')}}}\n"
+            f"\\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}\n\\toprule\n{head}\\midrule\n"
+            f"{''.join(body)}\\bottomrule\n\\end{{tabular}}\n\\end{{table}}\n\n"
+        )
+
+
+def _tables(results: Results) -> list[Table]:
+    return [tables.verdicts(results), *(tables.levels(results, name) for name in results.spec.swept)]
+
+
+def sweep_file(source: Source) -> Iterator[str]:
+    yield "".join(f"# {' '.join(line.split())}\n" for line in provenance(source))
+    yield sweep_text(source.results.spec)
+
+
+def provenance(source: Source) -> list[str]:
+    """What else it takes to get the same results."""
+    kinds = ("device", "precision", "path", "software")
+    trained = {", ".join(run.details[k] for k in kinds if k in run.details) for run in source.runs()}
+    return [
+        f"Sweep {source.sweep.id}, submitted {source.sweep.created_at:%Y-%m-%d %H:%M} UTC. "
+        f"Exported by tsgd-sweep {version('tsgd-sweep')} with Optuna {version('optuna')}.",
+        *(
+            f"Data: {name}, {f'SHA-256 {data.digest}' if data.digest else 'the standard one'}"
+            for name, data in source.results.spec.datasets.items()
+        ),
+        *(f"Trained on: {how}" for how in sorted(trained - {""})),
+    ]
+
+
+def sweep_text(spec: Spec) -> str:
+    """A sweep file that gives the same spec."""
+    swept = {
+        name: axis.model_dump() if isinstance(axis, Range) else axis
+        for name, axis in spec.swept.items()
+        if not (name == VARIANT and spec.variants)
+    }
+    given: dict[str, Any] = spec.model_dump(
+        exclude={"workload", "fixed", "swept", "datasets", "layout"}, exclude_defaults=True
+    )
+    given |= {"workload": spec.workload.name, "parameters": spec.fixed | swept}
+    given["baseline"] = {name: held for name, held in spec.baseline.items() if held is not None}
+    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.dump({key: value for key, value in given.items() if value not in (None, {})}, text)
+    return text.getvalue()
+
+
+FILES: dict[str, tuple[str, Callable[[Source], Iterator[str]]]] = {
+    "report.html": ("text/html", report),
+    "runs.csv": ("text/csv", runs_csv),
+    "curves.csv": ("text/csv", curves_csv),
+    "tables.md": ("text/markdown", markdown),
+    "tables.tex": ("text/x-tex", latex),
+    "sweep.yaml": ("application/yaml", sweep_file),
+}

@@ -1,0 +1,1 @@
+"""Figures, as pure functions from analysis records to Plotly JSON."""

@@ -1,0 +1,143 @@
+"""Metrics over the course of training."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tsgd_dashboards import labels
+from tsgd_dashboards.figures import style
+from tsgd_dashboards.figures.axes import others, title_by
+from tsgd_dashboards.figures.style import Figure, Trace
+from tsgd_dashboards.view import View
+from tsgd_sweep.analysis.curves import Curve, curves_of, histories_of
+from tsgd_sweep.analysis.results import Results, TrialResult
+from tsgd_sweep.analysis.slices import ranked
+from tsgd_sweep.spec import SAMPLED
+from tsgd_sweep.views import RunDetail
+from tsgd_sweep.workload import Record
+
+GAP = {"x": [None], "y": [None]}  # Keeps a line that has no data yet in the legend.
+
+
+@dataclass(frozen=True)
+class Line:
+    key: int
+    name: str
+    colour: str
+
+    def trace(self, part: str = "line") -> Trace:
+        return {
+            "type": "scatter",
+            "mode": "lines",
+            "uid": f"{part}_{self.key}",
+            "legendgroup": str(self.key),
+            "name": style.text(self.name),
+            "showlegend": part == "line",
+            "line": {"color": self.colour, "width": 2},
+        }
+
+
+def line_of(results: Results, parameter: str | None, trial: TrialResult) -> Line:
+    name = labels.level(parameter, trial.params) if parameter else "Mean"
+    if trial.diverged:
+        name += f" · {trial.diverged} of {len(trial.runs)} diverged"
+    colour = style.colours_of(results, parameter)[trial.point[parameter] if parameter else None]
+    return Line(trial.number, name, colour)
+
+
+def by_value(results: Results, view: View, parameter: str | None, metric: str) -> Figure:
+    """The paper's figures: a metric by epoch, with a line for each value."""
+    along = view.along(results, parameter)
+    lines = {line_of(results, parameter, t): histories_of(results, t) for t in along.lines}
+    notes = [_spread(len(results.spec.seeds), view)]
+    if len(along.lines) < len(along.trials):
+        which = ": the best, and any training" if results.spec.method in SAMPLED else ""
+        notes.append(f"{len(along.lines)} of {len(along.trials):,} trials{which}.")
+    notes.append(others(results, along))
+    title = title_by(labels.metric(metric), along)
+    return _draw(title, " ".join(notes), lines, metric, view, legend=parameter is not None)
+
+
+def of_run(run: RunDetail, metric: str, view: View) -> Figure:
+    lines = {Line(run.id, f"Run {run.id}", style.ACCENT): {run.seed: run.history}}
+    return _draw(labels.metric(metric), "", lines, metric, view, legend=False)
+
+
+def of_sweeps(sweeps: Mapping[int, Results], metric: str, view: View) -> Figure:
+    lines = {
+        Line(sweep_id, f"{sweep_id} {results.spec.name}", style.DISTINCT[index]): histories_of(results, best)
+        for index, (sweep_id, results) in enumerate(sweeps.items())
+        for best in ranked(results)[:1]
+    }
+    seeds = max(len(results.spec.seeds) for results in sweeps.values())
+    subtitle = f"Each sweep’s best trial. {_spread(seeds, view)}"
+    return _draw(labels.metric(metric), subtitle, lines, metric, view, legend=True)
+
+
+def _spread(seeds: int, view: View) -> str:
+    what = "One seed" if seeds == 1 else f"Mean of {seeds} seeds, with {'each' if view.seeds else 'their range'}"
+    return f"{what}{', smoothed' * view.smooth}."
+
+
+def _draw(
+    title: str,
+    subtitle: str,
+    lines: Mapping[Line, Mapping[int, Sequence[Record]]],
+    metric: str,
+    view: View,
+    legend: bool,
+) -> Figure:
+    position, drawn = curves_of(list(lines.values()), metric, view.smooth)
+    behind, means = [], []
+    for line, curve in zip(lines, drawn, strict=True):
+        if len(curve.by_seed) > 1:
+            behind += _single_seeds(line, curve) if view.seeds else [_band(line, curve)]
+        means.append(
+            line.trace()
+            | ({"x": curve.x, "y": curve.mean, "customdata": curve.seeds} if curve.x else GAP)
+            | ({"mode": "lines+markers", "marker": {"size": 4}} if 0 < len(curve.x) <= 12 else {})
+            | {"hovertemplate": "%{y} at %{x} (seeds so far: %{customdata})"}
+        )
+    longest = max((curve.x[-1] for curve in drawn if curve.x), default=0)
+    y_options: dict[str, Any] = _accuracy_range(drawn) if metric.endswith("accuracy") else {}
+    if metric.endswith("loss") and all(low > 0 for curve in drawn for low in curve.low):
+        y_options = style.LOG_AXIS
+    return style.figure(
+        title,
+        subtitle,
+        behind + means,
+        xaxis=style.axis(position.capitalize(), **({"dtick": 1} if 1 <= longest <= 6 else {})),
+        yaxis=style.metric_axis(metric, **y_options),
+        showlegend=legend,
+    )
+
+
+def _band(line: Line, curve: Curve) -> Trace:
+    return line.trace("band") | {
+        "x": [*curve.x, *reversed(curve.x)],
+        "y": [*curve.high, *reversed(curve.low)],
+        "mode": "none",
+        "fill": "toself",
+        "fillcolor": style.faded(line.colour, 0.15),
+        "hoverinfo": "skip",
+    }
+
+
+def _single_seeds(line: Line, curve: Curve) -> list[Trace]:
+    return [
+        line.trace(f"seed{seed}")
+        | {"x": list(series), "y": list(series.values())}
+        | {"line": {"color": style.faded(line.colour, 0.5), "width": 1}}
+        | {"hovertemplate": f"%{{y}} at %{{x}} (seed {seed})"}
+        for seed, series in curve.by_seed.items()
+    ]
+
+
+def _accuracy_range(drawn: Sequence[Curve]) -> dict[str, Any]:
+    """Open on the last two thirds of training: the first epochs would flatten the differences."""
+    longest = max((len(curve.x) for curve in drawn), default=0)
+    late = [low for curve in drawn for low in curve.low[longest // 3 :]]
+    if longest < 6 or min(late) == (top := max(high for curve in drawn for high in curve.high)):
+        return {}
+    room = (top - min(late)) * 0.08
+    return {"range": [min(late) - room, top + room]}

@@ -1,0 +1,33 @@
+"""Student's t intervals."""
+
+import math
+from collections.abc import Sequence
+
+from scipy.special import stdtrit
+
+from tsgd_sweep.findings import Interval
+
+ALPHA = 0.05
+
+
+def critical(df: float, alpha: float = ALPHA) -> float:
+    """How many standard errors a two-sided interval reaches out."""
+    return -float(stdtrit(df, alpha / 2))
+
+
+def mean_of(values: Sequence[float]) -> float:
+    return math.fsum(value / len(values) for value in values)
+
+
+def margin_of(values: Sequence[float], alpha: float = ALPHA) -> float | None:
+    """Half the interval of the mean. One value has none."""
+    if (count := len(values)) < 2:
+        return None
+    mean = mean_of(values)
+    spread = math.hypot(*(value - mean for value in values)) / math.sqrt(count - 1)
+    return critical(count - 1, alpha) * spread / math.sqrt(count)
+
+
+def interval_of(values: Sequence[float], alpha: float = ALPHA) -> Interval | None:
+    margin = margin_of(values, alpha)
+    return None if margin is None else (mean_of(values) - margin, mean_of(values) + margin)

@@ -1,0 +1,93 @@
+"""The results that can be compared, as a matrix of trials by seeds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsgd_sweep.analysis.results import Results, TrialResult
+from tsgd_sweep.spec import ADAPTIVE
+
+Floats = NDArray[np.float64]
+HAS_RESULT = ("complete", "diverged")
+# Finite results can be far enough out to overflow a variance, and are then as bad as any.
+LARGEST = 1e60
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    trials: Sequence[TrialResult]
+    values: Floats  # NaN where a run diverged.
+    sign: int
+    tolerance: float
+
+    @property
+    def seeds(self) -> int:
+        return int(self.values.shape[1])
+
+    @property
+    def finite(self) -> NDArray[np.bool_]:
+        """For each trial, whether none of its runs diverged."""
+        return ~np.isnan(self.values).any(axis=1)  # type: ignore[no-any-return]
+
+    def filled(self) -> Floats:
+        """With each diverged run as the worst result that any run had."""
+        known = self.values[~np.isnan(self.values)]
+        worst = self.sign * (self.sign * known).min() if known.size else 0.0
+        return np.where(np.isnan(self.values), worst, self.values)
+
+
+def outcomes_of(results: Results) -> Outcomes:
+    return results.derived("outcomes", lambda: _collect(results))
+
+
+def _collect(results: Results) -> Outcomes:
+    """A fixed design is judged on the seeds that all its trials have finished, so that an answer
+    grows a seed at a time. A trial that lacks one of them, as after a failure, is left out."""
+    spec = results.spec
+    unfinished = {
+        run.seed
+        for trial in results.trials
+        for run in trial.runs
+        if run.state in ("queued", "running", "cancelled") and spec.method not in ADAPTIVE
+    }
+    seeds = [seed for seed in spec.seeds if seed not in unfinished] or spec.seeds[:1]
+    trials, rows = [], []
+    for trial in results.trials:
+        by_seed = {run.seed: run.value for run in trial.runs if run.state in HAS_RESULT}
+        if all(seed in by_seed for seed in seeds):
+            trials.append(trial)
+            rows.append([by_seed[seed] for seed in seeds])
+    values = np.array(rows, dtype=np.float64).reshape(len(rows), len(seeds)).clip(-LARGEST, LARGEST)
+    return Outcomes(trials, values, spec.metric.sign, _tolerance(results, values))
+
+
+def _tolerance(results: Results, values: Floats) -> float:
+    """Unless the sweep file says: half a point of an accuracy, or 1% of the best result."""
+    metric = results.spec.metric
+    if results.spec.tolerance is not None:
+        return results.spec.tolerance
+    means = [mean for mean in values.mean(axis=1).tolist() if not np.isnan(mean)]
+    best = abs(max((metric.sign * mean for mean in means), default=0.0))
+    return 0.005 if metric.name.endswith("accuracy") and best <= 1 else float(best / 100)
+
+
+@dataclass(frozen=True)
+class Noise:
+    """What is left of the results once each trial's and each seed's own mean is taken out."""
+
+    variance: float
+    df: float
+
+    @classmethod
+    def of(cls, values: Floats) -> "Noise":
+        trials, seeds = values.shape
+        residuals = values - values.mean(axis=1, keepdims=True)
+        squares = ((residuals - residuals.mean(axis=0)) ** 2).sum(axis=1)
+        full_df = (trials - 1) * (seeds - 1)
+        if not squares.any():
+            return cls(0.0, max(1, full_df))
+        # Satterthwaite: where one trial is far noisier than the rest, it alone is the estimate.
+        effective = (seeds - 1) / ((squares / squares.sum()) ** 2).sum()
+        return cls(float(squares.sum() / full_df), float(min(full_df, effective)))

@@ -1,0 +1,66 @@
+"""Reads `Results` from the database. A new record costs the same however many runs have ended."""
+
+import functools
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+
+from sqlalchemy import select
+
+from tsgd_sweep.analysis.results import Results, RunResult, TrialResult
+from tsgd_sweep.lifecycle import history_of, no_sweep
+from tsgd_sweep.parameters import Params
+from tsgd_sweep.status import find_sweep
+from tsgd_sweep.store.database import Database
+from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow
+from tsgd_sweep.workload import Record
+
+Configurations = dict[int, tuple[int, Params, Params]]  # Number, point and params, by trial id.
+
+
+class ResultReader:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._loading = threading.Lock()
+        self._latest = functools.lru_cache(maxsize=12)(self._slot)
+        self._complete_history = functools.lru_cache(maxsize=256)(self._history)
+
+    def __call__(self, sweep_id: int) -> Results:
+        with self._database.read() as session:
+            changes = session.scalar(select(SweepRow.state_changes).where(SweepRow.id == sweep_id))
+        if changes is None:
+            raise no_sweep(sweep_id)
+        with self._loading:
+            configurations, latest = self._latest(sweep_id)
+            if max(latest, default=-1) < changes:
+                latest.clear()
+                latest[changes] = self._load(sweep_id, configurations)
+            return next(iter(latest.values()))
+
+    @staticmethod
+    def _slot(_sweep_id: int) -> tuple[Configurations, dict[int, Results]]:
+        return {}, {}
+
+    def _load(self, sweep_id: int, configurations: Configurations) -> Results:
+        with self._database.read() as session:
+            sweep = find_sweep(session, sweep_id)
+            # A trial's parameters never change, so only those of new trials are read.
+            new = select(TrialRow.id, TrialRow.number, TrialRow.point, TrialRow.params).where(
+                TrialRow.sweep_id == sweep_id, TrialRow.number >= len(configurations)
+            )
+            for trial_id, number, point, params in session.execute(new.order_by(TrialRow.number)):
+                configurations[trial_id] = number, point, params
+            runs = defaultdict(list)
+            columns = (getattr(RunRow, name) for name in RunResult.__slots__)
+            mine = select(RunRow.trial_id, *columns).where(RunRow.sweep_id == sweep_id)
+            for trial_id, *run in session.execute(mine.order_by(RunRow.id)):
+                runs[trial_id].append(RunResult(*run))
+        trials = [TrialResult(*known, runs[trial_id]) for trial_id, known in configurations.items()]
+        return Results(sweep.spec, trials, self._history_of, final=sweep.finished_at is not None)
+
+    def _history_of(self, run: RunResult) -> Sequence[Record]:
+        return (self._complete_history if run.state == "complete" else self._history)(run.id)
+
+    def _history(self, run_id: int) -> Sequence[Record]:
+        with self._database.read() as session:
+            return history_of(session, run_id)

@@ -1,0 +1,96 @@
+"""The answer: for each swept parameter, how much it matters. docs/results.md gives the rules."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from tsgd_sweep.analysis.contrasts import contrast
+from tsgd_sweep.analysis.intervals import ALPHA, critical
+from tsgd_sweep.analysis.outcomes import HAS_RESULT, Noise, Outcomes, outcomes_of
+from tsgd_sweep.analysis.results import Results
+from tsgd_sweep.analysis.sampled import add_importances, binned
+from tsgd_sweep.analysis.shares import add_grid_shares
+from tsgd_sweep.analysis.slices import numeric, values_of
+from tsgd_sweep.analysis.sobol import add_sobol_indices
+from tsgd_sweep.findings import Effect, Sensitivity
+from tsgd_sweep.parameters import Value
+from tsgd_sweep.spec import SAMPLED, Range
+from tsgd_sweep.views import Best
+
+EDGE = 0.05  # Of a sampled range's values, the share at each end that counts as its edge.
+SHARES = {"grid": add_grid_shares, "saltelli": add_sobol_indices}
+
+
+def sensitivity(results: Results) -> Sensitivity:
+    return results.derived("sensitivity", lambda: _assess(results))
+
+
+def _assess(results: Results) -> Sensitivity:
+    spec, outcomes = results.spec, outcomes_of(results)
+    judge = binned if spec.method in SAMPLED else contrast
+    states = [run.state for trial in results.trials for run in trial.runs]
+    steady = outcomes.values[outcomes.finite]
+    best, tied = _best_and_tied(outcomes)
+    found = Sensitivity(
+        metric=spec.metric,
+        method=spec.method,
+        tolerance=outcomes.tolerance,
+        final=results.final,
+        seeds=outcomes.seeds if outcomes.trials else 0,
+        runs=sum(state in HAS_RESULT for state in states),
+        diverged=states.count("diverged"),
+        seed_noise=(
+            math.sqrt(steady.var(axis=1, ddof=1).mean()) if outcomes.seeds > 1 and steady.size else None
+        ),
+        best=best,
+        tied=tied,
+        parameters={name: judge(results, outcomes, name) for name in spec.swept},
+    )
+    add_shares = SHARES.get(spec.method, add_importances if spec.method in SAMPLED else None)
+    if add_shares and outcomes.trials:
+        add_shares(found, results, outcomes)
+    for name, effect in found.parameters.items():
+        good = _best_values(results, outcomes, name, effect)
+        effect.near_best = [value for value in values_of(results, name) if value in good]
+        if good and effect.verdict != "insensitive":
+            effect.edge = _edge(results, name, next(iter(good)))
+    return found
+
+
+def _best_and_tied(outcomes: Outcomes) -> tuple[Best | None, list[int]]:
+    rows = np.flatnonzero(outcomes.finite)
+    if not rows.size:
+        return None, []
+    scores = outcomes.sign * outcomes.values[rows]
+    order = np.argsort(-scores.mean(axis=1), kind="stable")
+    first, *others = (outcomes.trials[row] for row in rows[order])
+    best = Best(trial=first.number, params=first.params, value=outcomes.values[rows[order[0]]].mean())
+    if outcomes.seeds == 1 or not others:
+        return best, []
+    noise, behind = Noise.of(scores), scores[order[0]] - scores[order[1:]]
+    errors = np.sqrt(np.maximum(behind.var(axis=1, ddof=1), 2 * noise.variance) / outcomes.seeds)
+    # One-sided, and adjusted: the true best is kept in the set 95 times in 100.
+    close = behind.mean(axis=1) <= critical(noise.df, 2 * ALPHA / len(others)) * errors
+    return best, [trial.number for trial, tied in zip(others, close, strict=True) if tied]
+
+
+def _best_values(results: Results, outcomes: Outcomes, name: str, effect: Effect) -> dict[Value, None]:
+    """Those whose mean is within the tolerance of the best, best first."""
+    if results.spec.method in SAMPLED:
+        means = zip(outcomes.trials, outcomes.values.mean(axis=1).tolist(), strict=True)
+        scored = [(mean, trial.point[name]) for trial, mean in means if not math.isnan(mean)]
+    else:
+        scored = [(level.mean, level.value) for level in effect.levels if level.mean is not None]
+    scored.sort(key=lambda pair: -outcomes.sign * pair[0])
+    return {value: None for mean, value in scored if abs(mean - scored[0][0]) <= outcomes.tolerance}
+
+
+def _edge(results: Results, name: str, best: Value) -> Literal["low", "high"] | None:
+    """An end of the swept values beyond which the parameter could still go."""
+    values = values_of(results, name)
+    if len(values) < 3 or not numeric(values) or best in results.spec.workload.parameters[name].bounds.values():
+        return None
+    depth = int(EDGE * len(values)) if isinstance(results.spec.swept[name], Range) else 0
+    place = values.index(best)
+    return "low" if place <= depth else "high" if place >= len(values) - 1 - depth else None

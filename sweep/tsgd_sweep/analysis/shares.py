@@ -1,0 +1,41 @@
+"""How a full grid's variance divides: a factorial ANOVA with the seed as a block."""
+
+import math
+
+import numpy as np
+
+from tsgd_sweep.analysis.outcomes import Noise, Outcomes
+from tsgd_sweep.analysis.results import Results
+from tsgd_sweep.analysis.slices import values_of
+from tsgd_sweep.findings import Sensitivity
+
+
+def add_grid_shares(found: Sensitivity, results: Results, outcomes: Outcomes) -> None:
+    """Nothing is added if a cell is missing: the shares would then depend on their order."""
+    places = {
+        name: {value: place for place, value in enumerate(values_of(results, name))}
+        for name in results.spec.swept
+    }
+    shape = tuple(map(len, places.values()))
+    filled = outcomes.filled()
+    if math.prod(shape) != len(filled) or not shape or np.ptp(filled) == 0:
+        return
+    cells = np.empty(shape)
+    for trial, mean in zip(outcomes.trials, filled.mean(axis=1), strict=True):
+        cells[tuple(places[name][trial.point[name]] for name in places)] = mean
+    total, noise = filled.var() * filled.size, Noise.of(filled).variance
+
+    def share(squares: float, df: float) -> float:
+        """Less what noise alone puts there, so that an inert parameter gets about 0."""
+        return max(0.0, float((squares - df * noise) / total))
+
+    for axis, name in enumerate(places):
+        others = tuple(index for index in range(len(shape)) if index != axis)
+        main = cells.mean(axis=others).var() * filled.size
+        with_interactions = cells.var(axis=axis).mean() * filled.size
+        effect = found.parameters[name]
+        effect.first_order = share(main, shape[axis] - 1)
+        all_terms = share(with_interactions, cells.size - cells.size / shape[axis])
+        effect.total_order = max(effect.first_order, all_terms)
+    if outcomes.seeds > 1:
+        found.noise_share = 1 - share(cells.var() * filled.size, cells.size - 1)

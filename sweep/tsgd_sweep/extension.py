@@ -1,0 +1,59 @@
+"""Checks a request for more seeds, trials or values, and gives the sweep's new spec."""
+
+from collections.abc import Mapping
+
+from tsgd_sweep import checking, limits
+from tsgd_sweep.errors import InvalidInput
+from tsgd_sweep.protocol import Dataset
+from tsgd_sweep.spec import SAMPLED, Axis, Range, Spec
+from tsgd_sweep.sweepfile import Branch, Tree, branch
+
+KEYS = ("seeds", "trials", "parameters")
+
+
+def extended(spec: Spec, request: Branch, datasets: Mapping[str, Dataset]) -> Spec:
+    """Counts are how many *more*; lists are what to add."""
+    given = branch(request, "extend", KEYS)
+    if not given:
+        raise InvalidInput("extend", "say what to add, as in 'seeds: 2'.")
+    trials = spec.trials
+    if "trials" in given:
+        if spec.method not in SAMPLED:
+            raise InvalidInput("trials", f"{spec.method} trains all its points. Add values instead.")
+        trials = (trials or 0) + int(checking.TRIALS.parse(given["trials"], "trials") or 0)
+    swept = spec.swept | _more_values(spec, given.get("parameters", {}))
+    if swept != spec.swept and spec.method in SAMPLED and "trials" not in given:
+        raise InvalidInput("trials", "new values are only sampled by new trials. Add some too.")
+    seeds = _more_seeds(spec.seeds, given["seeds"]) if "seeds" in given else spec.seeds
+    wider = spec.model_copy(update={"seeds": seeds, "trials": trials, "swept": swept})
+    # Data sets that it uses already stay as they were when it was submitted.
+    return checking.with_datasets(wider, {**datasets, **spec.datasets}) if spec.is_image else wider
+
+
+def _more_seeds(seeds: list[int], tree: Tree) -> list[int]:
+    added = checking.parse_seeds(tree)
+    if not isinstance(tree, list):
+        added = [(max(seeds) + step) % (limits.LARGEST_ID + 1) for step in added]
+    if len(seeds := list(dict.fromkeys(seeds + added))) > limits.SEEDS:
+        raise InvalidInput("seeds", f"a sweep has at most {limits.SEEDS} seeds.")
+    return seeds
+
+
+def _more_values(spec: Spec, tree: Tree) -> dict[str, Axis]:
+    fixed, swept = checking.parse_parameters(tree, spec.workload)
+    wider: dict[str, Axis] = {}
+    for name, added in ({name: [value] for name, value in fixed.items()} | swept).items():
+        axis, field = spec.swept.get(name), f"parameters.{name}"
+        if axis is None or spec.method == "saltelli":
+            why = "this sweep does not vary it" if axis is None else "saltelli's space is fixed"
+            raise InvalidInput(field, f"{why}. Submit a new sweep.")
+        if isinstance(axis, list) and isinstance(added, list):
+            wider[name] = list(dict.fromkeys(axis + added))
+        elif isinstance(axis, Range) and isinstance(added, Range):
+            if axis.log and added.min <= spec.log_origin(name):
+                raise InvalidInput(field, f"its log range must lie above {spec.log_origin(name):g}.")
+            wider[name] = Range(min=min(axis.min, added.min), max=max(axis.max, added.max), log=axis.log)
+        else:
+            form = "a list of values" if isinstance(axis, list) else "a range"
+            raise InvalidInput(field, f"it is swept over {form}. Extend it with one.")
+    return wider
