@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from tsgd_sweep.archives import read_arrays
 from tsgd_sweep.datasets import Datasets
+from tsgd_sweep.downloads import download
 from tsgd_sweep.image import ImageRun, resolve
 from tsgd_sweep.protocol import Dataset
-from tsgd_sweep.archives import read_arrays
-from tsgd_sweep.downloads import download
 from tsgd_sweep.settings import load_settings
 
 

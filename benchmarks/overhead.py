@@ -48,7 +48,7 @@ def main() -> None:
         tempfile.TemporaryDirectory() as home,
         Served(Path(home), DEVICE, "--slots=1", "--threads=1", f"--plugin={__file__}") as product,
     ):
-        while not product.client.workers():
+        while not product.client.workers() and product.worker.poll() is None:
             time.sleep(0.1)
 
         def marks_of(seeds, **parameters):

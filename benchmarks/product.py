@@ -38,14 +38,16 @@ class Served(ExitStack):
 
     def sweep(self, params: ImageRun, seeds: list[int]) -> list[float]:
         given = params.model_dump(include=set(ImageParams.model_fields) - {"gamma"})
-        return [run.value for run in self.finish({"seeds": seeds, "parameters": given})]
+        return [
+            run.value for run in self.finish({"seeds": seeds, "parameters": given, "reuse": False})
+        ]
 
     def finish(self, sweep_file: dict):
         sweep = self.client.submit(sweep_file)
         # The worker and the service have the cores; this process must not compete by polling.
         with self.client.stream("GET", f"/api/sweeps/{sweep.id}/events", timeout=None) as events:
             next(line for line in events.iter_lines() if '"finished_at":"' in line)
-        runs = self.client.runs(sweep.id)
+        runs = sweep.records()
         if failed := [run for run in runs if run.state != "complete"]:
             raise RuntimeError(failed[0].error)
         return runs

@@ -9,7 +9,7 @@ from fastapi import FastAPI
 
 from tsgd_api import errors
 from tsgd_api.access import Gate
-from tsgd_api.routes import catalog, pages, results, sweeps, workers
+from tsgd_api.routes import catalog, control, pages, results, sweeps, workers
 from tsgd_api.sharing import Copies, Watcher
 from tsgd_sweep.service import Service
 
@@ -32,7 +32,7 @@ def create_app(service: Service, token: str | None) -> FastAPI:
     app.state.closing = threading.Event()  # Ends event streams, which would hold up a shutdown.
     app.state.watcher = Watcher(service.status)
     app.state.copies = Copies(service.status)
-    for module in (sweeps, results, catalog, workers):
+    for module in (sweeps, control, results, catalog, workers):
         app.include_router(module.router, prefix="/api", responses=errors.RESPONSES)
     pages.install(app)
     errors.install(app)

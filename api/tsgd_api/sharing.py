@@ -59,7 +59,9 @@ class Copies:
 
     def __init__(self, status: Status) -> None:
         self._status = status
-        self._copies: Callable[[Hashable], _Copy] = functools.lru_cache(maxsize=256)(lambda _: _Copy())
+        self._copies: Callable[[Hashable], _Copy] = functools.lru_cache(maxsize=256)(
+            lambda _: _Copy()
+        )
 
     def get(self, request: Request, sweep_id: int, make: Callable[[], bytes]) -> bytes:
         query = request.query_params

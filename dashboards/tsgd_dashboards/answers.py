@@ -38,14 +38,20 @@ def finding(found: Sensitivity, name: str) -> str:
         better, worse = (labels.value(name, end, digits=3) for end in (effect.better, effect.worse))
         if found.method in SAMPLED:
             better, worse = f"trials at about {better}", f"those at about {worse}"
-        where = f" at {labels.settings(effect.where, effect.where)}" * bool(effect.averaged_over and effect.where)
+        where = f" at {labels.settings(effect.where, effect.where)}" * bool(
+            effect.averaged_over and effect.where
+        )
         words.append(f"The largest gap, {better} over {worse}{where}, is {size(found, effect)}.")
     words.append(REASONS.get(effect.basis) or CONCLUSIONS[effect.verdict])
     if effect.verdict == "inconclusive" and effect.basis in ("difference", "some_diverged"):
         if effect.more_seeds:
             words.append(f"About {labels.count(effect.more_seeds, 'more seed')} should settle it.")
         elif effect.basis == "difference":
-            more = "More trials would narrow it" if found.method == "saltelli" else "Even 100 seeds may not settle it"
+            more = (
+                "More trials would narrow it"
+                if found.method == "saltelli"
+                else "Even 100 seeds may not settle it"
+            )
             words.append(f"{more}.")
     return " ".join(words)
 
@@ -80,7 +86,11 @@ def overall(found: Sensitivity, swept: list[str]) -> list[str]:
     metric, lines = found.metric.name, []
     if found.best:
         where = f": {labels.settings(swept, found.best.params)}" if swept else ""
-        line = f"Best is trial {found.best.trial} with {labels.result(found.best.value, metric)}{where}."
+        value = labels.result(found.best.value, metric)
+        line = f"Best is trial {found.best.trial} with {value}{where}."
+        if found.best.test_value is not None:
+            tested = labels.result(found.best.test_value, metric)
+            line += f" On the test set, which played no part in the choice, it has {tested}."
         if found.tied:
             some = ", ".join(map(str, found.tied[:8])) + ", …" * (len(found.tied) > 8)
             line += f" {labels.count(len(found.tied), 'other')} cannot be told from it ({some})."
@@ -90,9 +100,13 @@ def overall(found: Sensitivity, swept: list[str]) -> list[str]:
     noise = "One seed says nothing of noise."
     if found.seed_noise is not None:
         noise = f"Seeds differ by {labels.change(found.seed_noise, metric)} (standard deviation)."
-    line = f"{noise} The tolerance is {labels.change(found.tolerance, metric)}." if found.best else ""
+    line = (
+        f"{noise} The tolerance is {labels.change(found.tolerance, metric)}." if found.best else ""
+    )
     if found.diverged:
-        line += f" {found.diverged} of {found.runs} runs diverged ({found.diverged / found.runs:.0%})."
+        line += (
+            f" {found.diverged} of {found.runs} runs diverged ({found.diverged / found.runs:.0%})."
+        )
     return lines + ([line.strip()] if line else [])
 
 

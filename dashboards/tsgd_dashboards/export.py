@@ -17,7 +17,17 @@ from tsgd_sweep.analysis.results import Results
 from tsgd_sweep.spec import VARIANT, Range, Spec
 from tsgd_sweep.views import RunView, SweepView
 
-RUN_COLUMNS = ("id", "trial", "seed", "state", "value", "attempts", "reused", "seconds")
+RUN_COLUMNS = (
+    "id",
+    "trial",
+    "seed",
+    "state",
+    "value",
+    "test_value",
+    "attempts",
+    "reused",
+    "seconds",
+)
 LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -42,7 +52,9 @@ class Source:
 
 
 def report(source: Source) -> Iterator[str]:
-    yield pages.report(source.sweep, source.results, provenance(source), sweep_text(source.results.spec))
+    yield pages.report(
+        source.sweep, source.results, provenance(source), sweep_text(source.results.spec)
+    )
 
 
 def runs_csv(source: Source) -> Iterator[str]:
@@ -59,13 +71,23 @@ def runs_csv(source: Source) -> Iterator[str]:
 def curves_csv(source: Source) -> Iterator[str]:
     results = source.results
     runs = [(trial, run) for trial in results.trials for run in trial.runs]
-    names = list({name: None for _, run in runs for record in results.history(run) for name in record})
+    names = list(
+        {name: None for _, run in runs for record in results.history(run) for name in record}
+    )
     rows = (
-        [run.id, trial.number, run.seed, *map(trial.point.get, results.spec.swept), *map(record.get, names)]
+        [
+            run.id,
+            trial.number,
+            run.seed,
+            *map(trial.point.get, results.spec.swept),
+            *map(record.get, names),
+        ]
         for trial, run in runs
         for record in results.history(run)
     )
-    return _csv(["run", "trial", "seed", *(f"params.{n}" for n in results.spec.swept), *names], rows)
+    return _csv(
+        ["run", "trial", "seed", *(f"params.{n}" for n in results.spec.swept), *names], rows
+    )
 
 
 def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
@@ -96,16 +118,22 @@ def latex(source: Source) -> Iterator[str]:
 
     yield "% Needs \\usepackage{booktabs}\n"
     for table in _tables(source.results):
-        head, *body = (" & ".join(map(escaped, row)) + " \\\\\n" for row in [table.header, *table.rows])
+        head, *body = (
+            " & ".join(map(escaped, row)) + " \\\\\n" for row in [table.header, *table.rows]
+        )
         yield (
-            f"\\begin{{table}}\n\\centering\n\\caption{{{escaped(f'{table.title}. {table.note}')}}}\n"
+            "\\begin{table}\n\\centering\n"
+            f"\\caption{{{escaped(f'{table.title}. {table.note}')}}}\n"
             f"\\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}\n\\toprule\n{head}\\midrule\n"
             f"{''.join(body)}\\bottomrule\n\\end{{tabular}}\n\\end{{table}}\n\n"
         )
 
 
 def _tables(results: Results) -> list[Table]:
-    return [tables.verdicts(results), *(tables.levels(results, name) for name in results.spec.swept)]
+    return [
+        tables.verdicts(results),
+        *(tables.levels(results, name) for name in results.spec.swept),
+    ]
 
 
 def sweep_file(source: Source) -> Iterator[str]:
@@ -115,8 +143,10 @@ def sweep_file(source: Source) -> Iterator[str]:
 
 def provenance(source: Source) -> list[str]:
     """What else it takes to get the same results."""
-    kinds = ("device", "precision", "path", "software")
-    trained = {", ".join(run.details[k] for k in kinds if k in run.details) for run in source.runs()}
+    kinds = ("device", "precision", "path", "version", "software")
+    trained = {
+        ", ".join(run.details[k] for k in kinds if k in run.details) for run in source.runs()
+    }
     return [
         f"Sweep {source.sweep.id}, submitted {source.sweep.created_at:%Y-%m-%d %H:%M} UTC. "
         f"Exported by tsgd-sweep {version('tsgd-sweep')} with Optuna {version('optuna')}.",

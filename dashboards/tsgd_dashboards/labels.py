@@ -56,7 +56,9 @@ def share(transition: float | None) -> str:
     return str(fraction) if exact else f"{transition:.4g}"
 
 
-FORMATS: dict[str, Callable[[float], str]] = {"gamma": gamma} | dict.fromkeys(("transition", "step_lr", "switch"), share)
+FORMATS: dict[str, Callable[[float], str]] = {"gamma": gamma} | dict.fromkeys(
+    ("transition", "step_lr", "switch"), share
+)
 
 
 def value(parameter: str, given: Value, digits: int = 6) -> str:
@@ -84,7 +86,11 @@ def settings(chosen: Iterable[str], params: Params) -> str:
 
 def details(how: Mapping[str, str]) -> str:
     plain = [how[key] for key in PLAIN_DETAILS if key in how]
-    others = [f"{key}: {text}" for key, text in how.items() if key not in (*PLAIN_DETAILS, "software")]
+    others = [
+        f"{key}: {text}"
+        for key, text in how.items()
+        if key not in (*PLAIN_DETAILS, "software", "version")
+    ]
     return " · ".join(plain + others)
 
 
@@ -115,17 +121,5 @@ def runs_done(sweep: SweepView) -> int:
     return sum(sweep.runs[state] for state in ("complete", "diverged", "pruned", "failed"))
 
 
-def tally(sweep: SweepView) -> str:
-    unsampled = sweep.total_runs - sum(sweep.runs.values())
-    counts = [*sweep.runs.items(), ("yet to be sampled", unsampled)]
-    return ", ".join(f"{number:,} {state}" for state, number in counts if number)
-
-
 def left_out(sweep: SweepView) -> str:
     return f"{count(sweep.left_out, 'point')} left out. The first: {sweep.left_out_reason}"
-
-
-def pace(sweep: SweepView) -> str:
-    if sweep.waiting_for:
-        return f"waiting for {sweep.waiting_for}"
-    return tally(sweep) + (f"; {duration(sweep.seconds_left)} left" if sweep.seconds_left else "")

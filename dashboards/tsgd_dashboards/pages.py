@@ -16,7 +16,16 @@ from tsgd_sweep.analysis.results import Results
 from tsgd_sweep.analysis.sensitivity import sensitivity
 from tsgd_sweep.analysis.slices import values_of
 from tsgd_sweep.transition import PAPER_STEPS
-from tsgd_sweep.views import Page, Preset, RunDetail, RunQuery, RunState, RunView, SweepView, WorkerView
+from tsgd_sweep.views import (
+    Page,
+    Preset,
+    RunDetail,
+    RunQuery,
+    RunState,
+    RunView,
+    SweepView,
+    WorkerView,
+)
 
 ROWS = 50
 MOST_RUN_FIGURES = 12
@@ -72,7 +81,10 @@ def report(view: SweepView, results: Results, provenance: Sequence[str], sweep_f
         sweep=view,
         spec=results.spec,
         figures=figures,
-        drawn={name: to_json(catalog.draw(results, name), inf_nan_mode="null").decode() for name in figures},
+        drawn={
+            name: to_json(catalog.draw(results, name), inf_nan_mode="null").decode()
+            for name in figures
+        },
         answer=answer(results, View(), offer_seeds=False),
         tables={name: levels(results, name, View()) for name in results.spec.swept},
         provenance=provenance,
@@ -92,7 +104,9 @@ def answer(results: Results, view: View, offer_seeds: bool = True) -> str:
 
 
 def levels(results: Results, parameter: str, view: View) -> str:
-    return _render("parts/table", table=tables.levels(results.summarised(view.summary), parameter, view))
+    return _render(
+        "parts/table", table=tables.levels(results.summarised(view.summary), parameter, view)
+    )
 
 
 def runs(view: SweepView, page: Page[RunView], query: RunQuery) -> str:
@@ -100,7 +114,9 @@ def runs(view: SweepView, page: Page[RunView], query: RunQuery) -> str:
 
 
 def run(detail: RunDetail, view: SweepView, results: Results) -> str:
-    reported = [name for record in detail.history for name in record if name not in ("epoch", "step")]
+    reported = [
+        name for record in detail.history for name in record if name not in ("epoch", "step")
+    ]
     metrics = list(dict.fromkeys([*catalog.metrics_of(results.spec), *reported]))
     return _render("run", run=detail, sweep=view, metrics=metrics[:MOST_RUN_FIGURES])
 
@@ -110,8 +126,12 @@ def run_facts(detail: RunDetail, view: SweepView) -> str:
 
 
 def compare(sweeps: Sequence[SweepView], chosen: Mapping[int, Results]) -> str:
-    metrics = dict.fromkeys(name for each in chosen.values() for name in catalog.metrics_of(each.spec))
-    return _render("compare", sweeps=sweeps, chosen=chosen, metrics=metrics, table=tables.comparison(chosen))
+    metrics = dict.fromkeys(
+        name for each in chosen.values() for name in catalog.metrics_of(each.spec)
+    )
+    return _render(
+        "compare", sweeps=sweeps, chosen=chosen, metrics=metrics, table=tables.comparison(chosen)
+    )
 
 
 def paper(sections: Sequence[Section]) -> str:

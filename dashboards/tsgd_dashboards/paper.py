@@ -72,15 +72,25 @@ class Section:
     def _beside_printed(self) -> Table:
         rows = []
         for measure, printed in self.experiment.printed.items():
-            rows.append([labels.metric(measure), "printed", *(labels.result(v, measure) for v in printed)])
+            rows.append(
+                [labels.metric(measure), "printed", *(labels.result(v, measure) for v in printed)]
+            )
             for summary in ("best", "last") if self.results else ():
-                rows.append(["", f"ours, {summary}", *(self._ours(n, measure, summary) for n in OPTIMIZERS)])
-        note = "The paper prints one seed’s best value over training. Ours are means over seeds ± their 95% t interval."
+                rows.append(
+                    ["", f"ours, {summary}", *(self._ours(n, measure, summary) for n in OPTIMIZERS)]
+                )
+        note = (
+            "The paper prints one seed’s best value over training. "
+            "Ours are means over seeds ± their 95% t interval."
+        )
         return Table(f"Table {self.experiment.table}", ["Measure", "", *OPTIMIZERS], rows, note)
 
     def _ours(self, variant: str, measure: str, summary: Summary) -> str:
-        assert (results := self.results) is not None
-        metric = Metric(name=measure, goal="minimize" if measure == LOSS else "maximize", summary=summary)
+        results = self.results
+        assert results is not None
+        metric = Metric(
+            name=measure, goal="minimize" if measure == LOSS else "maximize", summary=summary
+        )
 
         def value_of(run: RunResult) -> float | None:
             return metric.value_of(results.history(run))

@@ -7,9 +7,9 @@ from typing import Any
 
 from tsgd_dashboards import answers, labels
 from tsgd_dashboards.view import View
-from tsgd_sweep.analysis.sensitivity import sensitivity
 from tsgd_sweep.analysis.results import Results, TrialResult
 from tsgd_sweep.analysis.seeds import Estimate, estimate
+from tsgd_sweep.analysis.sensitivity import sensitivity
 from tsgd_sweep.analysis.slices import Slice
 from tsgd_sweep.errors import NotFound, quoted
 from tsgd_sweep.spec import SAMPLED
@@ -32,7 +32,12 @@ class Table:
 def verdicts(results: Results) -> Table:
     found = sensitivity(results)
     rows = [
-        [labels.name(name), effect.verdict, answers.size(found, effect), answers.near_best(found, name)]
+        [
+            labels.name(name),
+            effect.verdict,
+            answers.size(found, effect),
+            answers.near_best(found, name),
+        ]
         for name, effect in found.parameters.items()
     ]
     note = " ".join(answers.overall(found, list(found.parameters)))
@@ -44,7 +49,9 @@ def comparison(sweeps: Mapping[int, Results]) -> Table:
     for sweep_id, results in sweeps.items():
         spec, found = results.spec, sensitivity(results)
         best = results.trials[found.best.trial] if found.best else None
-        each = (f"{labels.name(name)} {effect.verdict}" for name, effect in found.parameters.items())
+        each = (
+            f"{labels.name(name)} {effect.verdict}" for name, effect in found.parameters.items()
+        )
         rows.append(
             [
                 f"{sweep_id} {spec.name}",
@@ -73,7 +80,13 @@ def levels(results: Results, parameter: str, view: View | None = None) -> Table:
         header = ["Transition", "Step", "γ", f"γ at {PAPER_STEPS:,}", *columns]
         rows = _transition_rows(results, trials, complete_table=not sampled)
         return Table(TABLE_6, header, rows, note)
-    rows = [[labels.level(parameter, trial.params), *measured(estimate(trial), results.spec.metric.name)] for trial in trials]
+    rows = [
+        [
+            labels.level(parameter, trial.params),
+            *measured(estimate(trial), results.spec.metric.name),
+        ]
+        for trial in trials
+    ]
     name = labels.name(parameter)
     return Table(f"Results by {name}", [name, *columns], rows, note)
 
@@ -83,7 +96,10 @@ def _transition_rows(
 ) -> list[list[str]]:
     params: list[dict[str, Any]] = [trial.params for trial in trials]
     points = [
-        (transition_point(each["steps"], gamma=each["gamma"]), measured(estimate(trial), results.spec.metric.name))
+        (
+            transition_point(each["steps"], gamma=each["gamma"]),
+            measured(estimate(trial), results.spec.metric.name),
+        )
         for each, trial in zip(params, trials, strict=True)
     ]
     swept = [point.transition or math.inf for point, _ in points]

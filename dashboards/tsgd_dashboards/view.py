@@ -25,7 +25,9 @@ class View(BaseModel, frozen=True):
         held = {}
         for name, _, place in (entry.rpartition(":") for entry in self.hold):
             if name not in results.spec.swept or int(place) >= len(values_of(results, name)):
-                raise InvalidInput("hold", "expected a swept parameter, and one of its values' numbers.")
+                raise InvalidInput(
+                    "hold", "expected a swept parameter, and one of its values' numbers."
+                )
             held[name] = values_of(results, name)[int(place)]
         return held
 

@@ -28,7 +28,9 @@ FILE = "data file"
 IDX = r"(train|t10k)-(images|labels)[-.]idx[13]-ubyte(?:\.gz)?"
 CIFAR_10 = {"train": [f"data_batch_{n}" for n in range(1, 6)], "test": ["test_batch"]}
 CIFAR_100 = {"train": ["train"], "test": ["test"]}
-KNOWN = re.compile(rf"[xy]_(?:train|test)\.npy|{IDX}|(?:data_batch_[1-5]|test_batch|train|test)(?:\.bin)?")
+KNOWN = re.compile(
+    rf"[xy]_(?:train|test)\.npy|{IDX}|(?:data_batch_[1-5]|test_batch|train|test)(?:\.bin)?"
+)
 EXPECTED = (
     "Give CIFAR's tarball, a folder or zip of MNIST's four IDX files, or a file saved by "
     f"numpy.savez(FILE, {', '.join(f'{name}=…' for name in ARRAYS)})."
@@ -57,7 +59,9 @@ def read_arrays(source: Path) -> dict[str, Array]:
             return _from_cifar({name.removesuffix(".bin"): item for name, item in members.items()})
     except DAMAGE as error:
         cause = str(error).partition("\n")[0].rstrip(":")
-        raise InvalidInput(FILE, f"it is damaged, or of another kind ({cause}). {EXPECTED}") from None
+        raise InvalidInput(
+            FILE, f"it is damaged, or of another kind ({cause}). {EXPECTED}"
+        ) from None
     raise InvalidInput(FILE, f"it holds no data set, only {quoted(others)}. {EXPECTED}")
 
 

@@ -10,7 +10,18 @@ from tsgd_sweep.errors import Infeasible, InvalidInput, quoted, suggest
 from tsgd_sweep.paper import EXPERIMENTS
 from tsgd_sweep.parameters import Parameter, Params, Value, parse_text
 from tsgd_sweep.protocol import Dataset
-from tsgd_sweep.spec import ADAPTIVE, SAMPLED, TWINS, VARIANT, Axis, Method, Range, Spec
+from tsgd_sweep.spec import (
+    ADAPTIVE,
+    PRUNABLE,
+    SAMPLED,
+    TWINS,
+    VARIANT,
+    Axis,
+    Method,
+    Pruner,
+    Range,
+    Spec,
+)
 from tsgd_sweep.sweepfile import Branch, Tree, branch
 from tsgd_sweep.views import Metric, Summary
 from tsgd_sweep.workload import Goal, WorkloadSchema
@@ -22,6 +33,12 @@ GOAL = Parameter(type="string", choices=list(get_args(Goal)))
 SUMMARY = Parameter(type="string", choices=list(get_args(Summary)))
 PAPER = Parameter(type="string", choices=list(EXPERIMENTS))
 TOLERANCE = Parameter(type="number", bounds={"minimum": 0})
+PRUNER = Parameter(type="string", choices=["none", "median", "hyperband"])
+SHARE = Parameter(type="number", bounds={"minimum": 0, "maximum": 1})
+PRIORITY = Parameter(
+    type="integer", bounds={"minimum": -limits.PRIORITY, "maximum": limits.PRIORITY}
+)
+HOURS = Parameter(type="number", bounds={"exclusiveMinimum": 0})
 TRIALS = Parameter(type="integer", bounds={"minimum": 1, "maximum": limits.RUNS})
 SEED = Parameter(type="integer", bounds={"minimum": 0, "maximum": limits.LARGEST_ID})
 SEED_COUNT = Parameter(type="integer", bounds={"minimum": 1, "maximum": limits.SEEDS})
@@ -41,7 +58,9 @@ def check(
     fixed |= {name: value for name, value in baseline.items() if name not in swept}
     variants = _variants(top.get("variants", {}), workload, swept)
     if variants:
-        swept = {VARIANT: list(variants)} | swept
+        names: list[Value] = [*variants]
+        swept = {VARIANT: names, **swept}
+    pruner = _pruner(top.get("pruner", {}), method)
     trials = get("trials", TRIALS, None)
     _check_method(method, trials, swept)
     for name, parameter in workload.parameters.items():
@@ -64,8 +83,13 @@ def check(
         baseline={name: value for name, value in baseline.items() if name in swept},
         variants=variants,
         paper=get("paper", PAPER, None),
-        metric=_metric(top.get("metric", {}), workload, method),
+        metric=_metric(top.get("metric", {}), workload, method in ADAPTIVE or pruner is not None),
         tolerance=get("tolerance", TOLERANCE, None),
+        pruner=pruner,
+        priority=get("priority", PRIORITY, 0),
+        max_hours=get("max_hours", HOURS, None),
+        reuse=get("reuse", FLAG, True),
+        keep_weights=get("keep_weights", FLAG, False),
         sampler_seed=get("sampler_seed", SEED, secrets.randbelow(limits.LARGEST_ID)),
         datasets={},
     )
@@ -141,7 +165,7 @@ def _range(form: Branch, parameter: Parameter, field: str) -> Range:
 
 
 def _check_method(method: str, trials: int | None, swept: Mapping[str, Axis]) -> None:
-    sampled = "random, sobol or tpe"
+    sampled = "random, sobol, tpe or gp"
     if method in SAMPLED:
         if trials is None:
             raise InvalidInput("trials", f"{method} needs a number of trials, as in 'trials: 40'.")
@@ -250,13 +274,27 @@ def with_datasets(spec: Spec, known: Mapping[str, Dataset]) -> Spec:
     return spec
 
 
-def _metric(tree: Tree, workload: WorkloadSchema, method: str) -> Metric:
-    form = branch(
-        {"name": tree} if isinstance(tree, str) and tree not in ("", "null") else tree,
-        "metric",
-        ("name", "goal", "summary"),
-    )
-    default = (method in ADAPTIVE and workload.search_metric) or workload.metric
+def _named(tree: Tree, field: str, keys: tuple[str, ...]) -> Branch:
+    """A mapping that can also be given as just its name."""
+    is_name = isinstance(tree, str) and tree not in ("", "null")
+    return branch({"name": tree} if is_name else tree, field, keys)
+
+
+def _pruner(tree: Tree, method: str) -> Pruner | None:
+    form = _named(tree, "pruner", ("name", "after"))
+    if not form or (name := PRUNER.parse(form.get("name", ""), "pruner")) == "none":
+        return None
+    if method not in PRUNABLE:
+        raise InvalidInput(
+            "pruner", f"{method} needs every result. Remove it, or use {', '.join(PRUNABLE)}."
+        )
+    after = SHARE.parse(form["after"], "pruner.after") if "after" in form else None
+    return Pruner.model_validate({"name": name, "after": after})
+
+
+def _metric(tree: Tree, workload: WorkloadSchema, steers: bool) -> Metric:
+    form = _named(tree, "metric", ("name", "goal", "summary"))
+    default = (steers and workload.search_metric) or workload.metric
     names = Parameter(type="string", choices=[*workload.metrics] or None)
     name = str(names.parse(form["name"], "metric.name")) if form.get("name") else default
     goal: Value

@@ -4,21 +4,16 @@ They are files, not rows, so that one added before the first start is there with
 """
 
 import re
-import zipfile
-import zlib
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tsgd_sweep import limits
 from tsgd_sweep.archives import Array, read_arrays
-from tsgd_sweep.errors import InvalidInput, NotFound, TooLarge, quoted
+from tsgd_sweep.errors import InvalidInput, NotFound, quoted
 from tsgd_sweep.files import digest_of, draft, publish
 from tsgd_sweep.image import STANDARD_DATASETS, dataset_name
 from tsgd_sweep.protocol import Dataset
-
 
 
 class Datasets:

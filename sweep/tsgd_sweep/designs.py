@@ -174,16 +174,21 @@ def _saltelli(design: Design) -> None:
         raise InvalidInput("trials", f"saltelli needs a power of two from 8, such as {nearest}.")
     if not spec.is_independent("lr"):
         raise InvalidInput(
-            "parameters.lr", "saltelli needs independent parameters. Keep all of lr's range below ur's."
+            "parameters.lr",
+            "saltelli needs independent parameters. Keep all of lr's range below ur's.",
         )
     count = len(spec.swept)
     rows = list(itertools.islice(_sobol_shares(spec, 2 * count), base))
     a, b = ([point_at(spec, row[start : start + count]) for row in rows] for start in (0, count))
-    mixed = [one | {name: other[name]} for name in spec.swept for one, other in zip(a, b, strict=True)]
+    mixed = [
+        one | {name: other[name]} for name in spec.swept for one, other in zip(a, b, strict=True)
+    ]
     for point in (points := [*a, *b, *mixed]):
         design.offer(point)
     if design.first_infeasible:
-        raise InvalidInput("parameters", f"saltelli can leave out no point. {design.first_infeasible}")
+        raise InvalidInput(
+            "parameters", f"saltelli can leave out no point. {design.first_infeasible}"
+        )
     design.spec = spec.model_copy(update={"layout": [*map(design.number_of, points)]})
 
 

@@ -65,7 +65,11 @@ SOURCES = {
 def download(name: str, settings: Settings, progress: Progress = lambda _: None) -> Dataset:
     """Add the data set, unless it is there. A download that broke off goes on where it was."""
     datasets, source = Datasets(settings.home), SOURCES[name]
-    site = f"{settings.mirror.get_secret_value().rstrip('/')}/{name}/" if settings.mirror else source.site
+    site = (
+        f"{settings.mirror.get_secret_value().rstrip('/')}/{name}/"
+        if settings.mirror
+        else source.site
+    )
     folder = settings.home / "downloads" / name
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):

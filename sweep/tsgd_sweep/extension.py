@@ -19,7 +19,9 @@ def extended(spec: Spec, request: Branch, datasets: Mapping[str, Dataset]) -> Sp
     trials = spec.trials
     if "trials" in given:
         if spec.method not in SAMPLED:
-            raise InvalidInput("trials", f"{spec.method} trains all its points. Add values instead.")
+            raise InvalidInput(
+                "trials", f"{spec.method} trains all its points. Add values instead."
+            )
         trials = (trials or 0) + int(checking.TRIALS.parse(given["trials"], "trials") or 0)
     swept = spec.swept | _more_values(spec, given.get("parameters", {}))
     if swept != spec.swept and spec.method in SAMPLED and "trials" not in given:
@@ -51,8 +53,12 @@ def _more_values(spec: Spec, tree: Tree) -> dict[str, Axis]:
             wider[name] = list(dict.fromkeys(axis + added))
         elif isinstance(axis, Range) and isinstance(added, Range):
             if axis.log and added.min <= spec.log_origin(name):
-                raise InvalidInput(field, f"its log range must lie above {spec.log_origin(name):g}.")
-            wider[name] = Range(min=min(axis.min, added.min), max=max(axis.max, added.max), log=axis.log)
+                raise InvalidInput(
+                    field, f"its log range must lie above {spec.log_origin(name):g}."
+                )
+            wider[name] = Range(
+                min=min(axis.min, added.min), max=max(axis.max, added.max), log=axis.log
+            )
         else:
             form = "a list of values" if isinstance(axis, list) else "a range"
             raise InvalidInput(field, f"it is swept over {form}. Extend it with one.")

@@ -25,8 +25,13 @@ def draft(folder: Path) -> Iterator[Path]:
         Path(name).unlink(missing_ok=True)
 
 
+def flush(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+
+
 def publish(source: Path, target: Path) -> None:
     """Move a finished draft into place, so that even a power cut leaves no half of it there."""
-    with source.open("rb") as file:
-        os.fsync(file.fileno())
+    flush(source)
+    target.parent.mkdir(parents=True, exist_ok=True)
     source.replace(target)

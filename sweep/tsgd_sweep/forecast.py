@@ -17,7 +17,9 @@ RECENT_RUNS = 2_000
 SAME_COST = ("model", "width", "batch_size", "precision")
 
 
-def estimate_seconds(session: Session, design: Design, workers: Sequence[WorkerView]) -> float | None:
+def estimate_seconds(
+    session: Session, design: Design, workers: Sequence[WorkerView]
+) -> float | None:
     """On the connected workers, from their kind of device's pace on the same models."""
     spec = design.spec
     slots = sum(worker.slots for worker in workers)

@@ -8,20 +8,20 @@ import statistics
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import exists, func, insert, select, update
+from sqlalchemy import exists, func, insert, select, true, update
 from sqlalchemy.orm import Session
 
 from tsgd_sweep.designs import Design
 from tsgd_sweep.errors import NotFound, last_line
 from tsgd_sweep.store.tables import RecordRow, RunRow, SweepRow, TrialRow
-from tsgd_sweep.views import OPEN, Metric, RunState, SweepState
+from tsgd_sweep.views import OPEN, RunState, SweepState
 from tsgd_sweep.workload import Record
 
 MAX_FAILURES = 3  # Of the workload itself: it raised, crashed or hung.
 MAX_ATTEMPTS = 10  # Counting lost leases too, which are seldom the run's fault.
 FIRST_RUNS = 5  # If this many fail before any succeeds, the sweep stops.
 # The first of these among a trial's runs is the trial's state.
-PRECEDENCE: tuple[RunState, ...] = ("diverged", "failed", "cancelled", "pruned", "complete")
+PRECEDENCE: tuple[RunState, ...] = ("diverged", "pruned", "failed", "cancelled", "complete")
 
 
 def touch(session: Session, sweep_id: int, only_records: bool = False) -> SweepRow:
@@ -35,6 +35,12 @@ def touch(session: Session, sweep_id: int, only_records: bool = False) -> SweepR
         .execution_options(populate_existing=True)
     )
     if sweep is None:
+        raise no_sweep(sweep_id)
+    return sweep
+
+
+def find_sweep(session: Session, sweep_id: int) -> SweepRow:
+    if (sweep := session.get(SweepRow, sweep_id)) is None:
         raise no_sweep(sweep_id)
     return sweep
 
@@ -66,26 +72,34 @@ def add_trials(session: Session, sweep: SweepRow, design: Design, first: int = 0
 
 def add_runs(session: Session, sweep: SweepRow, seeds: Sequence[int], first: int = 0) -> None:
     """For each trial from the number `first` on."""
-    trial_ids = session.scalars(
-        select(TrialRow.id)
+    trials = session.execute(
+        select(TrialRow.id, TrialRow.params)
         .where(TrialRow.sweep_id == sweep.id, TrialRow.number >= first)
+        .where(TrialRow.state != "pruned")
         .order_by(TrialRow.number)
-    ).all()
-    if not trial_ids or not seeds:
+    )
+    prints = {trial_id: sweep.spec.fingerprint(params) for trial_id, params in trials}
+    if not prints or not seeds:
         return
     # Runs are claimed by id, so every configuration has one seed before any has two.
     session.execute(
         insert(RunRow),
         [
-            {"sweep_id": sweep.id, "trial_id": trial_id, "seed": seed}
+            {
+                "sweep_id": sweep.id,
+                "trial_id": trial_id,
+                "seed": seed,
+                "fingerprint": f"{fingerprint}-{seed}",
+            }
             for seed in seeds
-            for trial_id in trial_ids
+            for trial_id, fingerprint in prints.items()
         ],
     )
 
 
-def start(session: Session, run: RunRow) -> SweepRow:
+def start(session: Session, run: RunRow, now: datetime) -> SweepRow:
     sweep = touch(session, run.sweep_id)
+    sweep.claimed_at = now
     if sweep.state == "queued":
         sweep.state = "running"
     if run.trial.state == "queued":
@@ -106,7 +120,21 @@ def complete(session: Session, sweep: SweepRow, run: RunRow, now: datetime) -> N
     elif run.value is None:
         end(session, run, "diverged", now, f"{metric.name} is not finite")
     else:
+        if metric.name == sweep.spec.workload.search_metric:
+            records = reversed(history) if metric.summary == "last" else history
+            judged = next(record for record in records if record.get(metric.name) == run.value)
+            run.test_value = judged.get(sweep.spec.workload.metric)
         end(session, run, "complete", now)
+
+
+def release(run: RunRow) -> None:
+    """Handed back in good order, which costs no attempt."""
+    run.state, run.attempts = "queued", run.attempts - 1
+
+
+def lock_rest_of_trial(session: Session, run: RunRow) -> Sequence[RunRow]:
+    others = (RunRow.trial_id == run.trial_id) & (RunRow.id != run.id) & RunRow.state.in_(OPEN)
+    return session.scalars(select(RunRow).where(others).order_by(RunRow.id).with_for_update()).all()
 
 
 def interrupt(session: Session, run: RunRow, now: datetime, error: str) -> None:
@@ -142,7 +170,9 @@ def _settle(session: Session, trial: TrialRow) -> None:
 def hopeless(session: Session, sweep: SweepRow) -> str | None:
     """Why the sweep should stop, if its first runs all failed and none has a result."""
     mine = RunRow.sweep_id == sweep.id
-    if session.scalar(select(exists().where(mine, RunRow.state.in_(("complete", "diverged"))))):
+    if session.scalar(
+        select(exists().where(mine, RunRow.state.in_(("complete", "diverged", "pruned"))))
+    ):
         return None
     first = session.execute(
         select(RunRow.state, RunRow.error).where(mine).order_by(RunRow.id).limit(FIRST_RUNS)
@@ -160,7 +190,7 @@ def close(
     sweep_id: int,
     state: SweepState,
     now: datetime,
-    error: str | None = None,
+    reason: str | None = None,
     generation: int | None = None,
 ) -> None:
     """End the sweep, and cancel whatever in it has not ended. With a `generation`, only if the
@@ -168,9 +198,10 @@ def close(
     unfinished = (RunRow.sweep_id == sweep_id) & RunRow.state.in_(OPEN)
     session.execute(select(RunRow.id).where(unfinished).order_by(RunRow.id).with_for_update())
     sweep = touch(session, sweep_id)
-    if sweep.state not in OPEN or generation not in (None, sweep.generation):
+    if sweep.finished_at or generation not in (None, sweep.generation):
         return
-    sweep.state, sweep.error, sweep.finished_at, sweep.unsampled = state, error, now, 0
+    sweep.state, sweep.finished_at, sweep.unsampled = state, now, 0
+    sweep.error, sweep.note = (reason, None) if state == "failed" else (None, reason)
     session.execute(
         update(RunRow).where(unfinished).values(state="cancelled", finished_at=now, checkpoints=[])
     )
@@ -186,19 +217,23 @@ def close(
 def reopen(session: Session, sweep: SweepRow) -> None:
     """After runs were added or queued again."""
     sweep.generation += 1
-    if sweep.state not in OPEN:
-        sweep.state, sweep.error, sweep.finished_at = "running", None, None
+    if sweep.finished_at:
+        sweep.state, sweep.error, sweep.note, sweep.finished_at = "running", None, None, None
     started = (TrialRow.sweep_id == sweep.id) & (TrialRow.state != "queued")
     has_work = exists().where(RunRow.trial_id == TrialRow.id, RunRow.state.in_(OPEN))
     session.execute(update(TrialRow).where(started, has_work).values(state="running", value=None))
     session.execute(update(TrialRow).where(started).values(untold=True))
 
 
+def has_work(session: Session, sweep: SweepRow) -> bool:
+    unended = exists().where(TrialRow.sweep_id == sweep.id, TrialRow.state.in_(OPEN))
+    return bool(sweep.unsampled or session.scalar(select(unended)))
+
+
 def is_done(session: Session, sweep: SweepRow) -> bool:
     """Whether every trial has ended, and Optuna knows it."""
-    mine = TrialRow.sweep_id == sweep.id
-    pending = exists().where(mine, TrialRow.state.in_(OPEN)) | exists().where(mine, TrialRow.untold)
-    return not sweep.unsampled and not session.scalar(select(pending))
+    untold = exists().where(TrialRow.sweep_id == sweep.id, TrialRow.untold == true())
+    return not has_work(session, sweep) and not session.scalar(select(untold))
 
 
 def count_trials(session: Session, sweep_id: int) -> int:

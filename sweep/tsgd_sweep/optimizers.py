@@ -46,7 +46,9 @@ def with_defaults(optimizer: str, given: Params) -> Params:
                 f"{optimizer} does not use it. {mend.format(optimizer=optimizer)} "
                 "To give each optimizer values of its own, use variants.",
             )
-    return {name: usual if given.get(name) is None else given[name] for name, usual in defaults.items()}
+    return {
+        name: usual if given.get(name) is None else given[name] for name, usual in defaults.items()
+    }
 
 
 def schedule_of(params: Mapping[str, Any]) -> Schedule:

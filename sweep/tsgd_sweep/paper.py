@@ -80,8 +80,20 @@ EXPERIMENTS = {
         (0.9942, 0.9833, 0.9906, 0.9998, 0.9998),
         (0.0391, 0.0743, 0.0199, 0.0052, 0.0064),
     ),
-    "ur": Experiment("The upper rate on CIFAR-10", "ur", {"12": TEST}, claims=(Claim("The result depends little on UR"),)),
-    "lr": Experiment("The lower rate on CIFAR-10", "lr", {"13": TEST}, claims=(Claim("The result depends little on LR"),)),
-    "gamma": Experiment("γ on CIFAR-10", "transition", {"14": TEST, "15": TRAIN, "16": LOSS}, 6, claims=_ON_GAMMA),
+    "ur": Experiment(
+        "The upper rate on CIFAR-10",
+        "ur",
+        {"12": TEST},
+        claims=(Claim("The result depends little on UR"),),
+    ),
+    "lr": Experiment(
+        "The lower rate on CIFAR-10",
+        "lr",
+        {"13": TEST},
+        claims=(Claim("The result depends little on LR"),),
+    ),
+    "gamma": Experiment(
+        "γ on CIFAR-10", "transition", {"14": TEST, "15": TRAIN, "16": LOSS}, 6, claims=_ON_GAMMA
+    ),
     "gamma100": Experiment("γ on CIFAR-100", "transition", {"17": TEST}, claims=_ON_GAMMA),
 }

@@ -1,5 +1,6 @@
 """What travels over HTTP between workers and the service."""
 
+import socket
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
@@ -34,11 +35,17 @@ class Dataset(BaseModel, frozen=True):
     digest: Digest | None = Field(default=None, description="An added data set's SHA-256")
 
 
+def worker_name(pid: int) -> str:
+    """Where to find it."""
+    return f"{socket.gethostname()}:{pid}"
+
+
 class WorkerInfo(BaseModel):
     name: Name
     device: Name
     slots: int = Field(ge=0, le=10_000)
     note: Text = ""
+    precision: Name = Field(default="fp32", description="What `precision: auto` is on it")
 
 
 class Heartbeat(WorkerInfo):
@@ -49,6 +56,7 @@ class Heartbeat(WorkerInfo):
 class Renewal(BaseModel):
     lease_seconds: float
     lost: list[Token]
+    paused: list[Token] = Field(default=[], description="To checkpoint and hand back")
 
 
 class ClaimRequest(BaseModel):
@@ -71,6 +79,7 @@ class Claim(BaseModel):
     seed: int
     dataset: Dataset | None
     checkpoints: list[Checkpoint] = Field(description="Newest first")
+    keep_weights: bool = False
     checkpoint_seconds: float
     hang_seconds: float
 

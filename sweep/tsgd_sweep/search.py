@@ -4,8 +4,9 @@ Each choice is made on a study rebuilt in memory from our own tables and seeded 
 number. So no lock is held while sampling, a crash leaves no orphan, and a restart repeats nothing.
 """
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -23,7 +24,13 @@ from tsgd_sweep.parameters import Params
 from tsgd_sweep.spec import Range, Spec
 from tsgd_sweep.views import OPEN, RunState
 
-SUGGESTIONS = 20  # Tried before a random point takes the place of a repeated or infeasible one.
+# Tried before a random point takes the place of a repeated or infeasible one.
+SUGGESTIONS = {"tpe": 20, "gp": 4}
+# Both keep away from the points of trials that are still running.
+SAMPLERS: dict[str, Callable[..., optuna.samplers.BaseSampler]] = {
+    "tpe": functools.partial(optuna.samplers.TPESampler, constant_liar=True),
+    "gp": optuna.samplers.GPSampler,
+}
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
 
@@ -58,31 +65,34 @@ def optuna_result(spec: Spec, trial: Trial) -> tuple[TrialState, float | None]:
         return TrialState.COMPLETE, -spec.metric.sign * math.inf
     if trial.state == "complete":
         return TrialState.COMPLETE, trial.value
+    if trial.state == "pruned":
+        return TrialState.PRUNED, None
     return (TrialState.RUNNING if trial.state in OPEN else TrialState.FAIL), None
 
 
 def propose(spec: Spec, trials: Sequence[Trial]) -> Design:
     """A design of one new configuration, or of none if the space is used up."""
     seed = [spec.sampler_seed, len(trials)]
-    sampler = optuna.samplers.TPESampler(
-        seed=int(np.random.SeedSequence(seed).generate_state(1)[0]), constant_liar=True
-    )
+    sampler = SAMPLERS[spec.method](seed=int(np.random.SeedSequence(seed).generate_state(1)[0]))
     study = optuna.create_study(direction=spec.metric.goal, sampler=sampler)
     # A log range is sampled as the distance from its origin, which for γ is 1.
     ranges = {
         name: (axis, origin)
         for name, axis in spec.swept.items()
-        if isinstance(axis, Range)
-        and axis.log
-        and (origin := spec.log_origin(name))
+        if isinstance(axis, Range) and axis.log and (origin := spec.log_origin(name))
     }
     space = distributions(spec) | {
         name: FloatDistribution(axis.min - origin, axis.max - origin, log=True)
         for name, (axis, origin) in ranges.items()
     }
 
+    sign, known = spec.metric.sign, [trial.value for trial in trials if trial.value is not None]
+
     def frozen(trial: Trial) -> FrozenTrial:
         state, value = optuna_result(spec, trial)
+        if spec.method == "gp" and trial.state in ("diverged", "pruned") and known:
+            # A Gaussian process learns only from complete trials, and cannot fit infinity.
+            state, value = TrialState.COMPLETE, sign * min(sign * each for each in known)
         shifted = {name: float(trial.point[name] or 0) - at for name, (_, at) in ranges.items()}
         return optuna.trial.create_trial(
             state=state, value=value, params=trial.point | shifted, distributions=space
@@ -91,7 +101,7 @@ def propose(spec: Spec, trials: Sequence[Trial]) -> Design:
     study.add_trials(map(frozen, trials))
     design = Design(spec)
     design.exclude(trial.params for trial in trials)
-    for _ in range(SUGGESTIONS):
+    for _ in range(SUGGESTIONS[spec.method]):
         asked = study.ask(space)
         restored = {
             name: min(max(asked.params[name] + origin, axis.min), axis.max)
@@ -99,7 +109,9 @@ def propose(spec: Spec, trials: Sequence[Trial]) -> Design:
         }
         if design.offer({name: (asked.params | restored)[name] for name in spec.swept}):
             return design
-        # TPE ranks a trial that was pruned without a value last, and so steers away from it.
-        study.tell(asked, state=TrialState.PRUNED)
+        # TPE ranks a trial that was pruned without a value last. The GP takes one that is left
+        # running as explored. Either way the next suggestion lies elsewhere.
+        if spec.method == "tpe":
+            study.tell(asked, state=TrialState.PRUNED)
     design.draw(random_points(spec, seed))
     return design

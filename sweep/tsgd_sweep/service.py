@@ -1,8 +1,14 @@
 """The parts of a running service, put together."""
 
+from datetime import timedelta
+
 from tsgd_sweep.analysis.reader import ResultReader
+from tsgd_sweep.claims import Claims
+from tsgd_sweep.clock import Clock, utc_now
+from tsgd_sweep.control import Control
 from tsgd_sweep.datasets import Datasets
-from tsgd_sweep.scheduler import Clock, Scheduler, utc_now
+from tsgd_sweep.run_files import RunFiles
+from tsgd_sweep.scheduler import Scheduler
 from tsgd_sweep.settings import Settings
 from tsgd_sweep.status import Status
 from tsgd_sweep.store.database import Database
@@ -15,13 +21,17 @@ from tsgd_sweep.upkeep import Upkeep
 class Service:
     def __init__(self, settings: Settings, clock: Clock = utc_now) -> None:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lease = timedelta(seconds=settings.lease_seconds)
         self.uploads = settings.home / "uploads"
-        self.database = Database(settings.database)
+        self.database = database = Database(settings.database)
         self.datasets = Datasets(settings.home)
-        self.scheduler = Scheduler(self.database, settings, clock)
-        studies = Studies(self.database)
-        self.sweeps = Sweeps(self.database, self.datasets, studies, clock)
-        self.status = Status(self.database, self.scheduler.lease, clock)
-        self.results = ResultReader(self.database)
-        self.supply = Supply(self.database, settings, clock)
-        self.upkeep = Upkeep(self.database, self.scheduler, studies, self.supply, clock)
+        self.files = RunFiles(settings.home, database.store_id)
+        studies = Studies(database)
+        self.sweeps = Sweeps(database, self.datasets, studies, clock)
+        self.control = Control(database, self.datasets, studies, self.files, clock)
+        self.claims = Claims(database, settings, clock)
+        self.scheduler = Scheduler(database, self.files, lease, clock)
+        self.status = Status(database, lease, clock)
+        self.results = ResultReader(database)
+        self.supply = Supply(database, settings, clock)
+        self.upkeep = Upkeep(database, self.scheduler, studies, self.supply, self.files, clock)

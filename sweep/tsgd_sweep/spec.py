@@ -1,5 +1,7 @@
 """A checked sweep: all that is needed to make its trials. It is stored with the sweep."""
 
+import hashlib
+import json
 from typing import Literal
 
 from pydantic import BaseModel
@@ -10,22 +12,30 @@ from tsgd_sweep.protocol import Dataset
 from tsgd_sweep.views import Metric, T
 from tsgd_sweep.workload import WorkloadSchema, with_defaults
 
-Method = Literal["grid", "one_at_a_time", "random", "sobol", "saltelli", "tpe"]
-SAMPLED = ("random", "sobol", "saltelli", "tpe")
-ADAPTIVE = ("tpe",)
+Method = Literal["grid", "one_at_a_time", "random", "sobol", "saltelli", "tpe", "gp"]
+SAMPLED = ("random", "sobol", "saltelli", "tpe", "gp")
+ADAPTIVE = ("tpe", "gp")
+PRUNABLE = ("random", "tpe", "gp")
 VARIANT = "variant"
 TWINS = {"gamma": "transition", "transition": "gamma"}
 
 
 def overridden(given: dict[str, T], changes: dict[str, T]) -> dict[str, T]:
     """A new γ or transition takes the place of either."""
-    return {name: value for name, value in given.items() if TWINS.get(name) not in changes} | changes
+    return {
+        name: value for name, value in given.items() if TWINS.get(name) not in changes
+    } | changes
 
 
 class Range(BaseModel, frozen=True):
     min: int | float
     max: int | float
     log: bool = False
+
+
+class Pruner(BaseModel, frozen=True):
+    name: Literal["median", "hyperband"]
+    after: float | None = None  # The share of a run that is safe. Default: up to its transition.
 
 
 Axis = list[Value] | Range
@@ -46,6 +56,11 @@ class Spec(BaseModel, frozen=True):
     paper: str | None = None  # The experiment that the paper page shows it as.
     metric: Metric
     tolerance: float | None = None
+    pruner: Pruner | None = None
+    priority: int = 0
+    max_hours: float | None = None
+    reuse: bool = True
+    keep_weights: bool = False
     sampler_seed: int
     # For saltelli: the trial that stands at each place of its matrices, row by row.
     layout: list[int] = []
@@ -69,7 +84,23 @@ class Spec(BaseModel, frozen=True):
 
     def arguments(self, params: Params) -> Params:
         """What the workload is called with: a variant's name is only a label."""
-        return {name: value for name, value in params.items() if name in self.workload.parameters or name != VARIANT}
+        return {
+            name: value
+            for name, value in params.items()
+            if name in self.workload.parameters or name != VARIANT
+        }
+
+    def fingerprint(self, params: Params) -> str:
+        """The same for trials, in any sweep, that call the workload with the same values."""
+        call = json.dumps([self.workload.name, self.arguments(params)], sort_keys=True)
+        return hashlib.sha256(call.encode()).hexdigest()[:32]
+
+    def provenance(self, params: Params, version: str, precision: str) -> str:
+        """All else that a run's result depends on."""
+        dataset = self.dataset_of(params)
+        return json.dumps(
+            [version, dataset and dataset.digest, precision if self.is_image else None]
+        )
 
     def ends(self, name: str) -> list[Value]:
         """Values that between them reach all of a swept parameter's extremes."""

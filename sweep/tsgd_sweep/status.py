@@ -8,11 +8,11 @@ from typing import Any
 from sqlalchemy import ColumnElement, exists, func, select
 from sqlalchemy.orm import Session, contains_eager
 
+from tsgd_sweep.clock import Clock
 from tsgd_sweep.designs import Design
 from tsgd_sweep.errors import InvalidInput, NotFound, quoted, suggest
 from tsgd_sweep.forecast import estimate_seconds
-from tsgd_sweep.lifecycle import history_of, no_sweep
-from tsgd_sweep.scheduler import Clock
+from tsgd_sweep.lifecycle import find_sweep, history_of, no_sweep
 from tsgd_sweep.spec import Spec
 from tsgd_sweep.store.database import Database
 from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow, WorkerRow
@@ -43,13 +43,17 @@ class Status:
 
     def sweep(self, sweep_id: int, base_url: str) -> SweepView:
         with self._database.read() as session:
-            return self._view(session, find_sweep(session, sweep_id), base_url, self._offered(session))
+            return self._view(
+                session, find_sweep(session, sweep_id), base_url, self._offered(session)
+            )
 
     def version(self, sweep_id: int) -> tuple[int, bool]:
         """The revision, and whether a worker could serve it: all that its view changes with."""
         with self._database.read() as session:
             columns = (SweepRow.revision, SweepRow.workload, SweepRow.state)
-            if (row := session.execute(select(*columns).where(SweepRow.id == sweep_id)).first()) is None:
+            if (
+                row := session.execute(select(*columns).where(SweepRow.id == sweep_id)).first()
+            ) is None:
                 raise no_sweep(sweep_id)
             return row.revision, row.state in OPEN and row.workload in self._offered(session)
 
@@ -121,7 +125,9 @@ class Status:
         lists = session.scalars(select(WorkerRow.workloads).where(self._connected()))
         return {name for names in lists for name in names}
 
-    def _view(self, session: Session, sweep: SweepRow, base_url: str, offered: set[str]) -> SweepView:
+    def _view(
+        self, session: Session, sweep: SweepRow, base_url: str, offered: set[str]
+    ) -> SweepView:
         spec = sweep.spec
         stored = SweepView.model_fields.keys() & vars(sweep).keys()
         return SweepView(
@@ -134,14 +140,9 @@ class Status:
             metric=spec.metric,
             swept=list(spec.swept),
             seeds=spec.seeds,
+            max_hours=spec.max_hours,
             waiting_for=_waiting_for(sweep, offered),
         )
-
-
-def find_sweep(session: Session, sweep_id: int) -> SweepRow:
-    if (sweep := session.get(SweepRow, sweep_id)) is None:
-        raise no_sweep(sweep_id)
-    return sweep
 
 
 def _order(spec: Spec, sort: str) -> Any:
@@ -149,7 +150,9 @@ def _order(spec: Spec, sort: str) -> Any:
     for name in spec.swept:
         kind = spec.workload.parameters[name].type if name in spec.workload.parameters else ""
         value = TrialRow.point[name]
-        columns[f"params.{name}"] = value.as_float() if kind in ("integer", "number") else value.as_string()
+        columns[f"params.{name}"] = (
+            value.as_float() if kind in ("integer", "number") else value.as_string()
+        )
     if (column := columns.get(sort.removeprefix("-"))) is None:
         raise InvalidInput("sort", f"{quoted(sort)} is unknown. {suggest(sort, columns)}")
     return (column.desc() if sort.startswith("-") else column.asc()).nulls_last()

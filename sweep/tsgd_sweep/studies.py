@@ -4,16 +4,19 @@ Optuna commits on its own. A trial stays `untold` until that is done, and tellin
 repeat, so a crash between the two commits is mended by the next pass.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from contextlib import contextmanager, suppress
 
 import optuna
-from sqlalchemy import select, tuple_, update
+from sqlalchemy import select, true, tuple_, update
 
 from tsgd_sweep import search
+from tsgd_sweep.lifecycle import find_sweep
 from tsgd_sweep.store.database import Database
 from tsgd_sweep.store.tables import SweepRow, TrialRow
 
 BATCH = 50  # Trials in one pass, so that a backlog does not keep leases from expiring.
+UNTOLD = TrialRow.untold == true()
 
 
 class Studies:
@@ -43,13 +46,23 @@ class Studies:
             self._open[sweep.id] = sweep.generation, study
         return study
 
+    @contextmanager
+    def removing(self, sweep_id: int) -> Iterator[None]:
+        """The study goes first: a sweep that is left without one can be deleted again."""
+        with self._database.exclusive("studies"):
+            with self._database.read() as session:
+                name = find_sweep(session, sweep_id).study_name
+            with suppress(KeyError):
+                optuna.delete_study(study_name=name, storage=self._database.optuna)
+            yield
+
     def keep_only(self, sweep_ids: Container[int]) -> None:
         self._open = {key: study for key, study in list(self._open.items()) if key in sweep_ids}
 
     def catch_up(self) -> bool:
         """Tell Optuna what it lacks. True if there may be more."""
         with self._database.read() as session:
-            sweeps = session.scalars(select(TrialRow.sweep_id).where(TrialRow.untold).distinct()).all()
+            sweeps = session.scalars(select(TrialRow.sweep_id).where(UNTOLD).distinct()).all()
         if not sweeps:
             return False
         with self._database.exclusive("studies"):
@@ -62,7 +75,7 @@ class Studies:
                 return 0
             study = self._current(sweep)
             known = study.get_trials(deepcopy=False)
-            untold = session.scalars(mine.where(TrialRow.untold).limit(BATCH)).all()
+            untold = session.scalars(mine.where(UNTOLD).limit(BATCH)).all()
             # Optuna numbers trials as they come, so none may be skipped.
             last = untold[-1].number if untold else -1
             new = session.scalars(mine.where(TrialRow.number.between(len(known), last))).all()
@@ -79,7 +92,11 @@ class Studies:
             if trial.number < len(known) and state.is_finished():
                 study.tell(trial.number, value, state, skip_if_finished=True)
         with self._database.write() as session:
-            locked = select(SweepRow.generation).where(SweepRow.id == sweep_id).with_for_update(key_share=True)
+            locked = (
+                select(SweepRow.generation)
+                .where(SweepRow.id == sweep_id)
+                .with_for_update(key_share=True)
+            )
             if session.scalar(locked) == sweep.generation:
                 told = tuple_(TrialRow.id, TrialRow.state).in_([(t.id, t.state) for t in untold])
                 session.execute(update(TrialRow).where(told).values(untold=False))

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from tsgd_sweep import lifecycle
+from tsgd_sweep.clock import Clock
 from tsgd_sweep.datasets import Datasets
 from tsgd_sweep.downloads import SOURCES, download
 from tsgd_sweep.errors import SweepError
-from tsgd_sweep.scheduler import Clock
 from tsgd_sweep.settings import Settings
 from tsgd_sweep.spec import Spec
 from tsgd_sweep.store.database import Database
@@ -22,8 +22,8 @@ def missing_data(spec: Spec) -> list[str]:
     return [name for name, data in spec.datasets.items() if name in SOURCES and not data.digest]
 
 
-def waiting_note(name: str, progress: str = "starting") -> str:
-    return f"the download of {name}: {progress}"
+def awaited(spec: Spec, progress: str = "starting") -> str | None:
+    return next((f"the download of {name}: {progress}" for name in missing_data(spec)), None)
 
 
 @dataclass
@@ -56,12 +56,15 @@ class Supply:
         spec, error = sweep.spec, None
         if not present[name].digest:
             error = failed.get(name)
-            note: str | None = waiting_note(name, self._download(name).progress)
+            note = awaited(spec, self._download(name).progress)
         elif present[name].model_copy(update={"digest": None}) == spec.datasets[name]:
             spec = spec.model_copy(update={"datasets": spec.datasets | {name: present[name]}})
-            note = next(map(waiting_note, missing_data(spec)), None)
+            note = awaited(spec)
         else:
-            note, error = None, f"The {name} that was added differs in size. Submit the sweep again."
+            note, error = (
+                None,
+                f"The {name} that was added differs in size. Submit the sweep again.",
+            )
         if error or note != sweep.awaits_data:
             with self._database.write() as session:
                 if error:

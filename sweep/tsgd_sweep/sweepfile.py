@@ -33,6 +33,11 @@ KEYS = (
     "variants",
     "metric",
     "tolerance",
+    "pruner",
+    "priority",
+    "max_hours",
+    "reuse",
+    "keep_weights",
     "sampler_seed",
     "paper",
 )

@@ -64,9 +64,12 @@ def _sums(session: Session, sweep: SweepRow, which: ColumnElement[bool]) -> Sums
 def _best(session: Session, sweep: SweepRow) -> Best | None:
     order = TrialRow.value.desc() if sweep.spec.metric.goal == "maximize" else TrialRow.value.asc()
     best = session.execute(
-        select(TrialRow.number, TrialRow.params, TrialRow.value)
+        select(TrialRow.id, TrialRow.number, TrialRow.params, TrialRow.value)
         .where(TrialRow.sweep_id == sweep.id, TrialRow.state == "complete")
         .order_by(order, TrialRow.number)
         .limit(1)
     ).first()
-    return Best(trial=best.number, params=best.params, value=best.value) if best else None
+    if best is None:
+        return None
+    tested = session.scalar(select(func.avg(RunRow.test_value)).where(RunRow.trial_id == best.id))
+    return Best(trial=best.number, params=best.params, value=best.value, test_value=tested)

@@ -3,14 +3,17 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 
 from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
 
 from tsgd_sweep import lifecycle
-from tsgd_sweep.errors import Unavailable
-from tsgd_sweep.scheduler import Clock, Scheduler
+from tsgd_sweep.clock import Clock
+from tsgd_sweep.errors import NotFound, Unavailable
+from tsgd_sweep.run_files import RunFiles
+from tsgd_sweep.scheduler import Scheduler
 from tsgd_sweep.store.database import Database
 from tsgd_sweep.store.tables import RunRow, SweepRow, WorkerRow
 from tsgd_sweep.studies import Studies
@@ -25,12 +28,19 @@ log = logging.getLogger(__name__)
 
 class Upkeep:
     def __init__(
-        self, database: Database, scheduler: Scheduler, studies: Studies, supply: Supply, clock: Clock
+        self,
+        database: Database,
+        scheduler: Scheduler,
+        studies: Studies,
+        supply: Supply,
+        files: RunFiles,
+        clock: Clock,
     ) -> None:
         self._database = database
         self._scheduler = scheduler
         self._studies = studies
         self._supply = supply
+        self._files = files
         self._clock = clock
         self._reachable_since: datetime | None = None
         self._last_pass = clock()
@@ -90,26 +100,36 @@ class Upkeep:
     def _close_sweeps(self) -> None:
         with self._database.read() as session:
             sweeps = session.scalars(select(SweepRow).where(SweepRow.state == "running")).all()
-            errors = {sweep.id: lifecycle.hopeless(session, sweep) for sweep in sweeps}
-            done = {sweep.id for sweep in sweeps if lifecycle.is_done(session, sweep)}
-        self._studies.keep_only(errors)
-        for sweep in sweeps:
-            if (error := errors[sweep.id]) or sweep.id in done:
-                with self._database.write() as session:
-                    state: SweepState = "failed" if error else "finished"
-                    lifecycle.close(session, sweep.id, state, self._clock(), error, sweep.generation)
-                log.info("Sweep %d %s. %s", sweep.id, state, error or "")
+            endings = [_ending(session, sweep) for sweep in sweeps]
+        self._studies.keep_only({sweep.id for sweep in sweeps})
+        for sweep, ending in zip(sweeps, endings, strict=True):
+            if ending:
+                state, reason = ending
+                with suppress(NotFound), self._database.write() as session:
+                    lifecycle.close(
+                        session, sweep.id, state, self._clock(), reason, sweep.generation
+                    )
+                log.info("Sweep %d %s. %s", sweep.id, state, reason or "")
 
     def _remove_checkpoints(self) -> None:
-        files = self._scheduler.checkpoints
-        if stored := files.run_ids():
+        if stored := self._files.runs_with_checkpoints():
             with self._database.read() as session:
-                ended = RunRow.id.in_(stored) & RunRow.state.not_in(OPEN)
-                run_ids = session.scalars(select(RunRow.id).where(ended)).all()
-            for run_id in run_ids:
-                files.remove(run_id)
+                unended = RunRow.id.in_(stored) & RunRow.state.in_(OPEN)
+                needed = session.scalars(select(RunRow.id).where(unended)).all()
+            for run_id in set(stored) - set(needed):
+                self._files.remove_checkpoints(run_id)
 
     def _forget_old_workers(self) -> None:
         with self._database.write() as session:
             long_gone = WorkerRow.last_seen < self._clock() - WORKERS_REMEMBERED
             session.execute(delete(WorkerRow).where(long_gone))
+
+
+def _ending(session: Session, sweep: SweepRow) -> tuple[SweepState, str | None] | None:
+    if error := lifecycle.hopeless(session, sweep):
+        return "failed", error
+    if lifecycle.is_done(session, sweep):
+        return "finished", None
+    if sweep.is_over_budget and lifecycle.has_work(session, sweep):
+        return "finished", f"It used its {sweep.spec.max_hours:g} hours of device time."
+    return None

@@ -1,7 +1,7 @@
 """What the service tells its users."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field
@@ -17,6 +17,7 @@ Summary = Literal["last", "best"]
 OPEN = ("queued", "running")
 
 T = TypeVar("T")
+TEST_VALUE = "Where a search steers by validation: the workload's own metric, at the same record"
 
 
 class Page(BaseModel, Generic[T]):
@@ -50,6 +51,7 @@ class Best(BaseModel):
     trial: int
     params: Params
     value: float
+    test_value: float | None = Field(default=None, description=TEST_VALUE)
 
 
 class SweepView(BaseModel):
@@ -68,14 +70,39 @@ class SweepView(BaseModel):
     total_runs: int = Field(description="With those that a search has yet to sample")
     left_out: int = Field(description="Points that cannot be trained, such as lr above ur")
     left_out_reason: str | None
+    priority: int
+    max_hours: float | None
+    device_seconds: float = Field(description="Each run's time, divided by its worker's slots")
     progress: float
     seconds_left: float | None
     waiting_for: str | None
     error: str | None
+    note: str | None = Field(description="Why it finished with runs left")
     created_at: datetime
     finished_at: datetime | None
     revision: int = Field(description="Rises whenever the sweep or one of its runs changes")
     state_changes: int = Field(description="The same, less changes to records and progress alone")
+
+    @property
+    def tally(self) -> str:
+        unsampled = self.total_runs - sum(self.runs.values())
+        counts = [*self.runs.items(), ("yet to be sampled", unsampled)]
+        return ", ".join(f"{number:,} {state}" for state, number in counts if number)
+
+    @property
+    def pace(self) -> str:
+        if self.waiting_for:
+            return f"waiting for {self.waiting_for}"
+        return self.tally + (
+            f"; {timedelta(seconds=round(self.seconds_left))} left" if self.seconds_left else ""
+        )
+
+
+class Adjustment(BaseModel, extra="forbid"):
+    """Only what is given changes."""
+
+    priority: int = Field(default=0, ge=-limits.PRIORITY, le=limits.PRIORITY)
+    max_hours: float | None = Field(default=None, gt=0, allow_inf_nan=False)
 
 
 class RunView(BaseModel):
@@ -86,8 +113,10 @@ class RunView(BaseModel):
     state: RunState
     params: Params
     value: float | None
+    test_value: float | None = Field(description=TEST_VALUE)
     attempts: int
-    reused: bool = False
+    reused: bool
+    has_weights: bool
     error: str | None
     waiting_for: str | None
     progress: float
@@ -138,4 +167,6 @@ class Preview(BaseModel):
     total_runs: int
     trials: list[Params] = Field(description="Empty for a search, which chooses them as it goes")
     left_out: int
-    seconds: float | None = Field(description="An estimate, if the workers' devices have run these models")
+    seconds: float | None = Field(
+        description="An estimate, if the workers' devices have run these models"
+    )

@@ -56,6 +56,9 @@ class Run:
     def checkpoint(self, state: Callable[[], State]) -> None:
         """Mark a point from which the run could resume. `state` is called only when one is due."""
 
+    def keep(self, weights: Callable[[], State]) -> None:
+        """Offer the final weights. `weights` is called only in a sweep with `keep_weights`."""
+
     def _add(self, record: Record) -> None:
         self.history.append(record)
 
@@ -77,6 +80,7 @@ class WorkloadSchema(BaseModel, frozen=True):
     goal: Goal
     search_metric: Name | None = None
     metrics: list[Name] = []
+    version: Name | None = None
     parameters: dict[Name, Parameter]
 
 
@@ -114,13 +118,15 @@ def workload(
     goal: Goal,
     metrics: Sequence[str] = (),
     search_metric: str | None = None,
+    version: str | None = None,
     name: str | None = None,
 ) -> Callable[[Callable[..., None]], Workload]:
     """Make a function sweepable. What follows its `Run` argument is the parameter schema:
     either keyword arguments, or one pydantic model.
 
     `metrics` names all that it reports, so that a mistyped one is refused before training.
-    `search_metric` is what `tpe` steers by, where that must not be `metric`.
+    `search_metric` is what a search or a pruner steers by, where that must not be `metric`.
+    With a `version`, finished runs are reused: change it whenever the results could change.
     """
 
     def decorate(function: Callable[..., None]) -> Workload:
@@ -131,6 +137,7 @@ def workload(
             goal=goal,
             search_metric=search_metric,
             metrics=list(metrics),
+            version=None if version is None else str(version),
             parameters=parameters_of(model),
         )
         return Workload(function, schema, model, takes_model)

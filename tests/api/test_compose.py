@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.deployment import COMMAND, until
+from tests.support.deployment import COMMAND, NO_MIRROR, until
 from tests.support.needs import need
 from tsgd_sweep import Client
 
@@ -67,7 +67,9 @@ def test_the_files_own_commands_and_environment_run_a_sweep(bare, postgres):
 
     def process_of(name, command):
         env = {key: on_this_machine(name, v) for key, v in stack[name]["environment"].items()}
-        return [on_this_machine(name, word) for word in command], os.environ | env
+        return [on_this_machine(name, word) for word in command], os.environ | env | {
+            "TSGD_SWEEP_MIRROR": NO_MIRROR
+        }
 
     def healthy(name):
         command, env = process_of(name, stack[name]["healthcheck"]["test"][1:])

@@ -23,8 +23,8 @@ def test_two_workers_train_each_run_once_and_optuna_shows_the_same(site):
 
     expected = [f"{float(x)} {seed}" for x in range(20) for seed in (1, 2)]
     assert sorted(journal.read_text().splitlines()) == sorted(expected)
-    runs = site.client.runs(images)
-    assert len({run.worker for run in runs + site.client.runs(plugin)}) == 2
+    runs = site.client.sweep(images).records()
+    assert len({run.worker for run in runs + site.client.sweep(plugin).records()}) == 2
     for trial in site.study(images).trials:
         mine = [run for run in runs if run.trial == trial.number]
         assert trial.params == {"transition": mine[0].params["transition"]}
@@ -57,7 +57,7 @@ def test_data_added_before_or_after_the_start_reaches_a_remote_worker(bare):
         parameters={"dataset": ["before", "after"], "model": "fcnn", "epochs": 5}
     )
     assert bare.worker("--exit-when-idle").wait(90) == 0
-    assert [run.value for run in bare.client.runs(sweep_id)] == [1, 1]
+    assert [run.value for run in bare.client.sweep(sweep_id).records()] == [1, 1]
 
 
 def test_the_command_line_submits_waits_lists_and_shows(live):
@@ -68,7 +68,10 @@ def test_the_command_line_submits_waits_lists_and_shows(live):
     )
     assert (submitted["state"], submitted["runs"]["complete"]) == ("finished", 6)
     assert re.search(r"\[b\]x +finished +6/6 +1.6667", live.run("list").stdout)
-    assert "Best loss: 1.6667 in trial 0  x = 1" in live.run("show", submitted["id"]).stdout
+    assert (
+        "x: sensitive\n  The largest gap, 1 over 2, is 3 "
+        in live.run("show", submitted["id"]).stdout
+    )
     failing = ("--set=workload=trouble", "--set=parameters={kind: raise}", "--wait")
     assert live.run("submit", "s.yaml", *failing).returncode == 1
 

@@ -18,7 +18,9 @@ def test_curl_with_its_default_content_type_submits_a_windows_file(live):
     sweep = json.loads(subprocess.check_output(command, input=content.encode()))
     assert sweep["url"] == f"{live.url}/sweeps/{sweep['id']}"
     assert datetime.fromisoformat(sweep["created_at"]).tzinfo == UTC
-    params = [(run.params["x"], run.params["label"]) for run in live.client.runs(sweep["id"])]
+    params = [
+        (run.params["x"], run.params["label"]) for run in live.client.sweep(sweep["id"]).records()
+    ]
     assert params == [(0.0001, "a+b&c%20"), (2, "a+b&c%20")]
 
 
@@ -44,7 +46,7 @@ def test_collections_are_paged(live):
         ("POST", "/api/sweeps?preset=ur&set=epochs", "", 422, "set: expected KEY=VALUE"),
         ("POST", "/api/sweeps", "#" * 300_000, 413, "larger than 256 KiB"),
         ("POST", "/api/sweeps", [b"#" * 100_000] * 3, 413, "larger than 256 KiB"),
-        ("PUT", "/api/datasets/x", "not a zip", 422, "not a whole .npz"),
+        ("PUT", "/api/datasets/x", "not a zip", 422, "of another kind"),
         ("GET", "/api/sweeps?limit=1001", "", 422, "limit: "),
         ("GET", "/api/sweeps/999", "", 404, "no sweep 999"),
         ("GET", "/api/sweeps/999/events", "", 404, "no sweep 999"),
@@ -68,7 +70,7 @@ def test_the_transition_table_is_table_6_for_any_length(live):
 def test_numbers_that_are_not_finite_break_no_reply(live):
     sweep_id = live.submit("trouble", {"kind": ["nan", "odd"]}, seeds=2)
     assert live.finish(sweep_id).best.params["kind"] == "odd"
-    diverged, odd, *_ = live.client.runs(sweep_id)
+    diverged, odd, *_ = live.client.sweep(sweep_id).records()
     assert (diverged.state, diverged.value, diverged.attempts) == ("diverged", None, 1)
     last = strict(live.http.get(f"/api/runs/{odd.id}"))["history"][-1]
     assert last == {"loss": 0.5, "a": None, "b": None, "c": 2}
@@ -91,5 +93,5 @@ def test_events_follow_a_sweep_to_its_end(live):
 def test_cancelling_frees_the_worker(live):
     endless = live.submit("counter", {"epochs": 10_000}, seeds=2)
     until(lambda: live.client.sweep(endless).runs["running"] == 2)
-    assert live.client.cancel(endless).runs["cancelled"] == 2
+    assert live.client.sweep(endless).cancel().runs["cancelled"] == 2
     assert live.finish(live.submit("bowl")).state == "finished"

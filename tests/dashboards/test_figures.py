@@ -3,7 +3,12 @@ import pytest
 from scipy import stats
 
 from tests.support.desk import Desk
-from tsgd_dashboards import catalog, tables
+from tsgd_dashboards import tables
+from tsgd_dashboards.figures import catalog
+from tsgd_dashboards.paper import section_for
+from tsgd_sweep.presets import preset_text
+
+RATES = {"min": 0.01, "max": 0.1, "log": True}
 
 
 @pytest.fixture
@@ -29,7 +34,11 @@ def results_of(desk, parameters, curve=curve, **keys):
 
 
 def lines(figure):
-    return {trace["name"]: trace for trace in figure["data"] if "name" in trace}
+    return {
+        trace["name"]: trace
+        for trace in figure["data"]
+        if "name" in trace and trace.get("showlegend", True)
+    }
 
 
 def test_a_line_is_the_mean_over_seeds_and_its_band_is_their_range(desk):
@@ -64,8 +73,8 @@ def test_a_value_that_diverged_shows_as_that_and_has_no_mean(desk):
 
     results = results_of(desk, {"ur": [0.1, 0.5]}, unstable, seeds=3)
     assert "0.5 · 1 of 3 diverged" in lines(catalog.draw(results, "train_loss_by_ur"))
-    assert lines(catalog.draw(results, "result_by_ur"))["Diverged"]["x"] == ["0.5"]
-    assert tables.levels(results, "ur").rows[1] == ["0.5", "diverged", "1 of 3 diverged"]
+    assert lines(catalog.draw(results, "result_by_ur"))["Diverged"]["x"] == [1]
+    assert tables.levels(results, "ur").rows[1] == ["0.5", "diverged", "1 of 3"]
 
 
 def test_the_schedule_marks_the_transition(desk):
@@ -83,6 +92,10 @@ def test_the_schedule_marks_the_transition(desk):
         ({"gamma": [1, 1.001], "model": ["fcnn", "resnet18"]}, {"seeds": 2}),
         ({"transition": [0.5], "train_size": [None, 100]}, {"method": "one_at_a_time"}),
         ({"gamma": {"min": 1.0001, "max": 1.01, "log": True}}, {"method": "tpe", "trials": 14}),
+        ({"ur": [0.01, 0.1], "lr": [0.001, 0.05], "epochs": [1, 2]}, {"seeds": 2}),
+        ({"ur": RATES, "lr": RATES}, {"method": "sobol", "trials": 20, "seeds": 2}),
+        ({"ur": RATES, "lr": [0, 0.001]}, {"method": "saltelli", "trials": 8, "seeds": 2}),
+        ({"epochs": [1, 2]}, {"method": "one_at_a_time", "variants": {"a": {}, "b": {"ur": 0.2}}}),
         ({"ur": {"min": 0.1, "max": 0.5}, "epochs": [1, 2]}, {"method": "random", "trials": 14}),
     ],
 )
@@ -92,7 +105,65 @@ def test_every_figure_is_valid_plotly_before_and_after_training(desk, parameters
         results = desk.service.results(sweep_id)
         for name in catalog.figures(results.spec):
             figure = go.Figure(catalog.draw(results, name))
-            assert "schedules" in name or bool(figure.layout.annotations) != trained
+            is_empty = any(note.xref == "paper" for note in figure.layout.annotations)
+            assert name.startswith(("schedules", "shares")) or is_empty != trained, name
         for name in parameters:
             assert tables.levels(results, name).rows or not trained
         desk.train(curve)
+
+
+def test_a_value_has_the_same_colour_in_every_figure(desk):
+    results = results_of(desk, {"ur": [0.01, 0.1, 0.2], "lr": [0.05]})
+    curves, schedule = (
+        lines(catalog.draw(results, f"{n}_by_ur")) for n in ("train_loss", "schedules")
+    )
+    colours = [line["line"]["color"] for line in curves.values()]
+    assert colours == [line["line"]["color"] for line in schedule.values()]
+    assert colours == lines(catalog.draw(results, "result_by_ur"))["Result"]["marker"]["color"]
+
+
+def test_the_heat_map_marks_near_best_diverged_and_infeasible_cells(desk):
+    def unstable(claim):
+        return None if claim.params["ur"] == 0.5 else curve(claim)
+
+    results = results_of(desk, {"lr": [0.001, 0.05], "ur": [0.01, 0.1, 0.5]}, unstable)
+    figure = catalog.draw(results, "map")
+    assert figure["data"][0]["z"][1] == [None, pytest.approx(0.36), None]
+    near, diverged, infeasible = ((trace["x"], trace["y"]) for trace in figure["data"][1:])
+    assert ({round(x) for x in near[0] if x}, {round(y) for y in near[1] if y}) == ({1}, {1})
+    assert (diverged, infeasible) == (([2, 2], [0, 1]), ([0], [1]))
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({}, ["tornado", "shares", "map"]),
+        ({"method": "one_at_a_time"}, ["tornado"]),
+        ({"method": "tpe", "trials": 2}, ["history", "shares", "map", "parallel"]),
+    ],
+)
+def test_only_the_figures_that_the_design_supports_are_offered(desk, keys, expected):
+    spec = results_of(desk, {"ur": [0.1, 0.2], "lr": [0.01, 0.02]}, **keys).spec
+    assert [name for name in catalog.figures(spec) if "_by_" not in name] == expected
+
+
+def test_the_paper_page_prefers_a_full_size_sweep_and_judges_the_claims(desk):
+    def by_transition(claim):
+        return [
+            {"test_accuracy": 0.9 - 0.05 * (claim.params["transition"] < 0.2) + claim.seed / 100}
+        ]
+
+    text = preset_text("gamma").encode()
+    ids = [
+        desk.service.sweeps.submit(text, overrides) for overrides in ([], ["epochs=3"], ["ur=0.2"])
+    ]
+    desk.train(by_transition)
+    newest_first = [(sweep_id, desk.service.results(sweep_id)) for sweep_id in reversed(ids)]
+    section = section_for("gamma", newest_first)
+    assert (section.sweep_id, section.differences()) == (ids[0], [])
+    assert [standing for _, standing, _ in section.claims()] == [
+        "supported",
+        "contradicted",
+        "supported",
+    ]
+    assert section_for("gamma", newest_first[:2]).differences() == ["UR 0.2 in place of 0.1"]

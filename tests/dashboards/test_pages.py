@@ -49,7 +49,7 @@ def test_a_curve_grows_without_a_reload_and_keeps_its_zoom(live, page):
 
 def test_the_form_explains_a_mistake_then_queues_a_preset_whose_page_has_the_figures(live, page):
     page.goto(live.url)
-    expect(page.get_by_text("CPU, 1 thread a run")).to_be_visible()
+    expect(page.get_by_text("1 thread a run")).to_be_visible()
     page.get_by_label("Start from a preset").select_option("gamma")
     editor = page.get_by_label("Sweep file")
     text = editor.input_value().replace("cifar10\n", "digits\n  width: 2\n  epochs: 2\n")
@@ -61,6 +61,7 @@ def test_the_form_explains_a_mistake_then_queues_a_preset_whose_page_has_the_fig
     editor.fill(text)
     page.get_by_role("button", name="Queue sweep").click()
     expect(page.locator(".state.finished")).to_be_visible(timeout=120_000)
+    page.locator(".levels").scroll_into_view_if_needed()
     for title in ("Test accuracy", "Train accuracy", "Train loss", "Schedules"):
         expect(page.get_by_text(f"{title} by transition", exact=True)).to_be_visible()
     expect(page.locator(".levels tbody tr").first).to_contain_text(
@@ -120,7 +121,7 @@ def test_the_run_table_pages_and_a_sweep_can_be_cancelled(live, page):
     sweep_id = live.submit("counter", {"x": list(range(60)), "epochs": 10_000})
     page.goto(f"{live.url}/sweeps/{sweep_id}")
     page.once("dialog", lambda dialog: dialog.accept())
-    page.get_by_role("button", name="Cancel sweep").click()
+    page.get_by_role("button", name="Cancel").click()
     expect(page.locator(".facts .state")).to_have_text("cancelled")
     page.locator("#runs").scroll_into_view_if_needed()
     page.get_by_role("button", name="Next").click()

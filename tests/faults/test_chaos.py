@@ -1,4 +1,4 @@
-"""Random kills, freezes and restarts over one sweep on Postgres. `make chaos` runs the long form."""
+"""Random kills, freezes and restarts over a sweep on Postgres. `make chaos` is the long form."""
 
 import collections
 import contextlib
@@ -106,7 +106,7 @@ def test_every_run_ends_exactly_once_with_a_whole_curve(
         monkey.thaw(everything=True)
         assert site.finish(sweep_id, 1800).runs["complete"] == 2 * trials
 
-        runs = site.client.runs(sweep_id)
+        runs = site.client.sweep(sweep_id).records()
         for run in runs:
             assert site.history(run.id) == counted(run.params["x"], run.seed, epochs)
         ended = collections.Counter(re.findall(r"run (\d+): complete", site.log))
@@ -115,7 +115,7 @@ def test_every_run_ends_exactly_once_with_a_whole_curve(
         assert [(trial.state, trial.value) for trial in site.study(sweep_id).trials] == [
             (TrialState.COMPLETE, x * mean_total) for x in range(trials)
         ]
-        until(lambda: not list(site.home.glob("checkpoints/*")))
+        until(lambda: not list(site.home.glob("checkpoints/*/*")))
     resumed = sum("resumed" in run.details for run in runs)
     print(f"{faults} faults: {dict(monkey.done)}. {len(runs)} runs, {resumed} of them resumed.")
     assert resumed

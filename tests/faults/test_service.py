@@ -13,7 +13,9 @@ from tests.support.plugins import counted
 
 def assert_both_runs_were_kept(site):
     site.finish(1)
-    assert [(run.state, run.attempts) for run in site.client.runs(1)] == [("complete", 1)] * 2
+    assert [(run.state, run.attempts) for run in site.client.sweep(1).records()] == [
+        ("complete", 1)
+    ] * 2
     assert [site.history(1), site.history(2)] == [counted(1, 1, 30), counted(1, 1, 110)]
     assert [trial.value for trial in site.study(1).trials] == [465, 6105]
 

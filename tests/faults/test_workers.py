@@ -13,7 +13,7 @@ from tests.support.proxy import losing_replies
 
 
 def checkpoints(site):
-    return sorted(site.home.glob("checkpoints/*/*.pt"), key=lambda path: path.stat().st_mtime)
+    return sorted(site.home.glob("checkpoints/*/*/*.pt"), key=lambda path: path.stat().st_mtime)
 
 
 def under_way(site, epochs=40, **parameters):
@@ -37,7 +37,7 @@ def test_a_run_killed_mid_epoch_resumes_to_the_same_curve_bit_for_bit(site):
     until(lambda: gone(members))
 
     site.worker(slots=2)
-    undisturbed = site.submit(parameters=parameters)
+    undisturbed = site.submit(parameters=parameters, reuse=False)
     site.finish(disturbed)
     site.finish(undisturbed)
     assert (seen.state, site.client.run(1).attempts) == ("running", 2)
@@ -98,7 +98,7 @@ def test_a_lost_reply_counts_nothing_twice(site):
     with losing_replies(site.url, every_other) as url:
         site.worker(url=url)
         sweep = site.finish(site.submit("counter", {"x": [1, 2], "epochs": 6}))
-    assert [(run.state, run.attempts) for run in site.client.runs(sweep.id)] == [
+    assert [(run.state, run.attempts) for run in site.client.sweep(sweep.id).records()] == [
         ("complete", 1)
     ] * 2
     assert [site.history(x) for x in (1, 2)] == [counted(x, 1, 6) for x in (1, 2)]
@@ -147,7 +147,7 @@ def test_a_damaged_copy_of_a_data_set_is_fetched_again_or_named(site):
     (site.folder / f"worker-home/datasets/{good.digest}.npz").write_bytes(b"torn")
     site.worker()
     site.finish(site.submit(parameters={"dataset": ["good", "bad"], "model": "fcnn", "epochs": 1}))
-    first, second = site.client.runs(1)
+    first, second = site.client.sweep(1).records()
     assert (first.state, second.state) == ("complete", "failed")
     assert "The data set bad is damaged" in second.error
 
@@ -166,7 +166,7 @@ def test_a_workload_that_goes_wrong_fails_with_its_cause_and_the_worker_lives(si
     site.serve(hang_seconds=1, lease_seconds=60)
     sweep = site.finish(site.submit("trouble", {"kind": list(causes)}), 200)
     assert (sweep.state, sweep.runs["failed"]) == ("finished", 6)
-    for run in site.client.runs(sweep.id)[1:]:
+    for run in site.client.sweep(sweep.id).records()[1:]:
         assert re.search(causes[run.params["kind"]], run.error, re.S), run.error
         assert run.attempts == (1 if run.params["kind"] == "silent" else 3)
 
@@ -182,7 +182,9 @@ def test_running_out_of_memory_means_fewer_slots_and_fails_only_a_run_that_is_al
     bare.serve()
     claim = str(bare.folder / "memory")
     bare.finish(bare.submit("greedy", {"claim": claim}, seeds=3))
-    assert [(run.state, run.attempts) for run in bare.client.runs(1)] == [("complete", 1)] * 3
+    assert [(run.state, run.attempts) for run in bare.client.sweep(1).records()] == [
+        ("complete", 1)
+    ] * 3
     assert "Out of memory: now 1 at a time" in bare.log
     bare.finish(bare.submit("greedy", {"claim": claim, "fits": False}))
-    assert "can't allocate memory" in bare.client.runs(2)[0].error
+    assert "can't allocate memory" in bare.client.sweep(2).records()[0].error

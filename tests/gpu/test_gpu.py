@@ -56,6 +56,14 @@ def test_each_setting_through_one_graph_follows_the_plain_path(
     assert len(engines) == 1
 
 
+@pytest.mark.parametrize("optimizer", ["tadam", "nsgd", "amsgrad", "adagrad", "adabound"])
+def test_other_optimizers_take_the_fast_path(data, monkeypatch, optimizer):
+    monkeypatch.setattr(paths, "COMPILE_FROM_STEPS", 0)
+    run, _ = finished(data, optimizer=optimizer, ur=None, lr=None, learning_rate=0.001)
+    assert run.details["path"] == "compiled graph", run.details
+    assert losses(run)[-1] < losses(run)[0]
+
+
 def test_a_step_never_waits_for_the_device(data):
     finished(data)
     rows, numbers = torch.zeros(128, 4, dtype=torch.long).cuda(), torch.zeros(5).cuda()

@@ -15,6 +15,7 @@ import psutil
 from tsgd_sweep import Client, SweepError
 
 COMMAND = Path(sys.executable).with_name("tsgd-sweep")
+NO_MIRROR = "no-scheme://nowhere"  # So that no test can start a real download.
 PLUGINS = Path(__file__).with_name("plugins.py")
 
 
@@ -57,7 +58,7 @@ class Deployment:
         self.url = f"http://127.0.0.1:{self.port}"
         self.database_url = database_url or f"sqlite:///{self.home}/sweeps.db"
         self.settings = {"home": self.home, "url": self.url, "database_url": database_url or ""}
-        self.settings |= settings
+        self.settings |= {"mirror": NO_MIRROR} | settings
         self.client = Client(self.url, settings.get("token"))
         self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
         self._log = folder / "log"
@@ -121,7 +122,7 @@ class Deployment:
         return self.start("worker", *options, *arguments, **settings)
 
     def submit(self, workload="image", parameters=(), **keys):
-        until(lambda: workload in self.client.request("GET", "/api/workloads").text)
+        until(lambda: f'"name":"{workload}"' in self.client.request("GET", "/api/workloads").text)
         sweep = {"workload": workload, "parameters": dict(parameters), **keys}
         return self.client.submit(sweep).id
 

@@ -1,5 +1,6 @@
 """The service's parts in this process, with a clock that the test moves."""
 
+import contextlib
 import json
 import uuid
 from datetime import UTC, datetime, timedelta
@@ -7,7 +8,9 @@ from datetime import UTC, datetime, timedelta
 import optuna
 
 from tests.support import plugins
-from tsgd_sweep.image import IMAGE
+from tests.support.deployment import NO_MIRROR
+from tsgd_sweep.errors import Conflict
+from tsgd_sweep.image import IMAGE, STANDARD_DATASETS
 from tsgd_sweep.protocol import ClaimRequest, Heartbeat, Report
 from tsgd_sweep.service import Service
 from tsgd_sweep.settings import Settings
@@ -19,8 +22,17 @@ SCHEMAS = [IMAGE, plugins.bowl.schema]
 class Desk:
     def __init__(self, home, database_url):
         self.now = datetime(2030, 1, 1, tzinfo=UTC)
-        self.settings = Settings(home=home, database_url=database_url, lease_seconds=LEASE)
+        self.settings = Settings(
+            home=home, database_url=database_url, lease_seconds=LEASE, mirror=NO_MIRROR
+        )
         self.service = Service(self.settings, lambda: self.now)
+        # As if CIFAR-10 had been downloaded. Nothing here reads its images.
+        index = home / "datasets/cifar10.json"
+        if not index.exists():
+            index.parent.mkdir(exist_ok=True)
+            present = STANDARD_DATASETS["cifar10"].model_copy(update={"digest": "0" * 64})
+            index.write_text(present.model_dump_json())
+        self.schemas, self.details, self.precision = SCHEMAS, {}, "fp32"
         self.worker = uuid.uuid4().hex
         self._sequence = 0
         self.beat()
@@ -34,8 +46,24 @@ class Desk:
 
     def beat(self, *claims):
         leases = [claim.token for claim in claims]
-        beat = Heartbeat(name="desk", device="cpu", slots=1, workloads=SCHEMAS, leases=leases)
+        beat = Heartbeat(
+            name="desk",
+            device="cpu",
+            slots=1,
+            precision=self.precision,
+            workloads=self.schemas,
+            leases=leases,
+        )
         return self.service.scheduler.heartbeat(self.worker, beat)
+
+    def new_worker(self, version, precision="fp32"):
+        """In place of the present one, with this version of every workload."""
+        self.service.scheduler.leave(self.worker)
+        self.now += timedelta(seconds=1)
+        self.worker, self.precision = uuid.uuid4().hex, precision
+        self.schemas = [schema.model_copy(update={"version": version}) for schema in SCHEMAS]
+        self.details = {"version": version, "precision": precision}
+        self.beat()
 
     def submit(self, parameters, workload="bowl", **keys):
         sweep = {"workload": workload, "parameters": parameters, **keys}
@@ -44,21 +72,25 @@ class Desk:
     def claim(self, token=None):
         names = [schema.name for schema in SCHEMAS]
         request = ClaimRequest(worker=self.worker, token=token or uuid.uuid4().hex, workloads=names)
-        return self.service.scheduler.claim(request)
+        return self.service.claims.claim(request)
 
     def report(self, claim, records=(), start=0, **fields):
         self._sequence += 1
-        fields = {"sequence": self._sequence} | fields
+        fields = {"sequence": self._sequence, "details": self.details} | fields
         report = Report(token=claim.token, start=start, records=list(records), **fields)
         self.service.scheduler.report(claim.run_id, report)
         return report
+
+    def finish(self, claim, curve):
+        records = curve(claim)
+        with contextlib.suppress(Conflict):  # It was pruned.
+            self.report(claim, records or [], outcome="complete" if records else "diverged")
 
     def train(self, curve):
         """Carry out every waiting run. `curve` gives its records, or None to diverge."""
         claims = []
         while claim := self.claim():
-            records = curve(claim)
-            self.report(claim, records or [], outcome="complete" if records else "diverged")
+            self.finish(claim, curve)
             claims.append(claim)
         self.settle()
         return claims
@@ -75,6 +107,9 @@ class Desk:
 
     def sweep(self, sweep_id):
         return self.service.status.sweep(sweep_id, "/")
+
+    def runs(self, sweep_id):
+        return list(self.service.status.all_runs(sweep_id))
 
     def run(self, claim):
         return self.service.status.run(claim.run_id)

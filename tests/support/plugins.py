@@ -100,3 +100,10 @@ def greedy(run: Run, claim: str, fits: bool = True) -> None:
     if not fits:
         torch.empty(2**60, dtype=torch.uint8)
     run.report(loss=1)
+
+
+@workload(metric="loss", goal="minimize")
+def wave(run: Run, x: float = 0.0, y: float = 0.0) -> None:
+    """Its last value is 1 above its best."""
+    for epoch in range(1, 11):
+        run.report(epoch=epoch, loss=x + y + (epoch + 1) % 2 + run.seed / 100)

@@ -53,7 +53,7 @@ def test_arrays_as_people_save_them_give_the_clean_data_set(tmp_path, arrays):
         (changed(images=lambda x: x * np.nan), "x_train: expected 8-bit pixels"),
         (changed(labels=lambda y: np.eye(3)[y]), "y_train: .*one-hot"),
         (changed(labels=lambda y: y * 0), "y_train: it has 1 classes"),
-        (changed(labels=lambda y: y.astype(object)), "not a whole .npz of arrays"),
+        (changed(labels=lambda y: y.astype(object)), "damaged, or of another kind"),
         (CLEAN | {"y_test": np.array([0, 1, 2, 7])}, r"y_test: the labels \[7\]"),
         (CLEAN | {"x_test": CLEAN["x_test"][:, :6]}, "x_test: its images are"),
     ],
@@ -70,7 +70,7 @@ def test_a_file_cut_short_is_refused(tmp_path):
     add(tmp_path, CLEAN)
     given = tmp_path / "given.npz"
     given.write_bytes(given.read_bytes()[:-100])
-    with pytest.raises(InvalidInput, match="not a whole"):
+    with pytest.raises(InvalidInput, match="damaged"):
         Datasets(tmp_path).add("cut", given)
 
 

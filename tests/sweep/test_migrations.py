@@ -11,7 +11,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 from tests.support.desk import Desk
-from tsgd_dashboards import catalog
+from tsgd_dashboards.figures import catalog
 from tsgd_sweep import Run, SweepError
 from tsgd_sweep.store.tables import Base
 from tsgd_workers.image.train import image
@@ -63,9 +63,7 @@ def test_what_a_release_stored_opens_whole_and_carries_on(tmp_path, folder):
 
     # The last sweep was stopped in the middle of a run, on an added data set.
     resumed = desk.claim()
-    checkpoint = desk.service.scheduler.checkpoints.find(
-        resumed.run_id, resumed.checkpoints[0].digest
-    )
+    checkpoint = desk.service.files.find_checkpoint(resumed.run_id, resumed.checkpoints[0].digest)
 
     class Resumed(Run):
         def restore(self):

@@ -11,6 +11,7 @@ from optuna.trial import TrialState
 from tests.support.desk import LEASE
 from tsgd_sweep.errors import Conflict, InvalidInput
 from tsgd_sweep.protocol import Checkpoint
+from tsgd_sweep.views import RunQuery
 
 X_RANGE = {"x": {"min": -5, "max": 5}}
 
@@ -165,14 +166,14 @@ def test_a_resumed_run_replaces_the_records_after_its_checkpoint(desk):
     desk.report(claim, [{"loss": 30}], start=2, outcome="complete")
     assert [record["loss"] for record in desk.run(claim).history] == [5, 4, 30]
     desk.settle()
-    assert not list(desk.settings.home.glob("checkpoints/*"))
+    assert not list(desk.settings.home.glob("checkpoints/*/*"))
 
 
 def test_cancelling_keeps_results_and_takes_the_rest_back(desk):
     sweep_id = desk.submit({"x": [1, 2, 3]})
     done, running = desk.claim(), desk.claim()
     desk.report(done, bowl(done), outcome="complete")
-    desk.service.sweeps.cancel(sweep_id)
+    desk.service.control.cancel(sweep_id)
     desk.settle()
     sweep = desk.sweep(sweep_id)
     assert (sweep.state, sweep.runs["cancelled"], sweep.best.value) == ("cancelled", 2, 2)
@@ -209,5 +210,5 @@ def test_a_run_that_no_worker_can_serve_says_what_it_waits_for(desk):
     sweep_id = desk.submit({})
     assert desk.sweep(sweep_id).waiting_for is None
     desk.now += timedelta(seconds=2 * LEASE)
-    (run,) = desk.service.status.runs(sweep_id, 10, 0).items
+    (run,) = desk.service.status.runs(sweep_id, RunQuery()).items
     assert "a worker with the workload bowl" in run.waiting_for

@@ -19,6 +19,7 @@ from hypothesis.stateful import (
 from tests.support.desk import LEASE
 from tsgd_sweep.errors import Conflict
 from tsgd_sweep.lifecycle import MAX_ATTEMPTS, MAX_FAILURES
+from tsgd_sweep.views import RunQuery
 
 PICK = st.integers(0, 100)
 
@@ -49,7 +50,7 @@ class Machine(RuleBasedStateMachine):
         self.runs = {run.id: ModelRun(run.trial) for run in self.views()}
 
     def views(self):
-        return self.desk.service.status.runs(self.sweep_id, 10, 0).items
+        return self.desk.service.status.runs(self.sweep_id, RunQuery()).items
 
     def holds(self, claim):
         run = self.runs[claim.run_id]
@@ -126,7 +127,7 @@ class Machine(RuleBasedStateMachine):
     @precondition(lambda self: len(self.claims) > 4)
     @rule()
     def cancel(self):
-        self.desk.service.sweeps.cancel(self.sweep_id)
+        self.desk.service.control.cancel(self.sweep_id)
         for run in self.runs.values():
             run.state = "cancelled" if run.state in ("queued", "running") else run.state
 
@@ -139,7 +140,7 @@ class Machine(RuleBasedStateMachine):
 
     def teardown(self):
         if hasattr(self, "sweep_id"):
-            self.desk.service.sweeps.cancel(self.sweep_id)
+            self.desk.service.control.cancel(self.sweep_id)
 
 
 def test_the_scheduler_follows_its_model(desk):

@@ -11,7 +11,8 @@ from tests.support import plugins
 from tsgd_sweep import checking, designs, sweepfile
 from tsgd_sweep.errors import InvalidInput
 from tsgd_sweep.image import IMAGE, STANDARD_DATASETS
-from tsgd_sweep.presets import presets
+from tsgd_sweep.optimizers import schedule_of
+from tsgd_sweep.presets import preset_text, presets
 
 WORKLOADS = {s.name: s for s in (IMAGE, plugins.bowl.schema, plugins.trouble.schema)}
 CLEAN = "name: é\nseeds: 2\nparameters:\n  lr: 0.0001\n  gamma: [1.001, 1.002]\n  epochs: 1000\n"
@@ -96,6 +97,23 @@ def test_a_file_as_people_save_and_type_it_means_what_the_clean_one_does(content
         ("parameters: {dataset: ../x}", r"parameters.dataset: there is no data set '../x'"),
         ("parameters: {model: vgg}", r"parameters.model: .*resnet18, fcnn"),
         ("metric: test_acuracy", r"metric.name: .*Did you mean test_accuracy\?"),
+        (
+            "parameters: {optimizer: adam, lr: 0.01}",
+            r"parameters.lr: adam does not.*set learning_rate",
+        ),
+        ("parameters: {learning_rate: 0.01}", r"parameters.learning_rate: tsgd does not use it"),
+        (
+            "parameters: {optimizer: [tsgd, sgd], momentum: 0.5}",
+            r"momentum: sgd does not.*use variants",
+        ),
+        ("parameters: {ur: [1, 2]}\nvariants: {a: {ur: 1}}", r"variants.a.ur: it is swept too"),
+        ("variants: {a: {urr: 1}}", r"variants.a.urr: unknown key. Did you mean ur"),
+        ("pruner: median", r"pruner: grid needs every result"),
+        ("method: saltelli\ntrials: 100\nparameters: {ur: [1, 2]}", r"trials: .*such as 128"),
+        (
+            "method: saltelli\ntrials: 8\nparameters: {ur: [0.1, 1], lr: [0, 0.2]}",
+            r"lr: .*independent",
+        ),
         ("seed: 3", r"seed: unknown key. Did you mean seeds\?"),
         ("epochs: 3", r"epochs: unknown key.*go under 'parameters:'"),
         ("seeds: 0", r"seeds: 0 is out of range"),
@@ -172,7 +190,7 @@ def test_a_type_comes_from_the_workload_and_not_from_the_typing():
 
 
 def test_overrides_reach_keys_and_parameters_and_gamma_replaces_the_transition():
-    text = presets()["gamma"].text
+    text = preset_text("gamma")
     overrides = ("seeds=1", "name=a: b", "Epochs=2", "γ=[1.1, 1.2]", "metric.summary=best")
     spec = spec_of(text, *overrides)
     assert (spec.name, spec.seeds, spec.metric.summary) == ("a: b", [1], "best")
@@ -226,7 +244,55 @@ def test_a_search_steers_by_images_held_out_of_the_training_set():
 
 @pytest.mark.parametrize(("name", "trials"), [("gamma", 6), ("ur", 5), ("lr", 5)])
 def test_the_papers_sweeps_are_presets_at_full_size(name, trials):
-    assert [params["steps"] for params in trials_of(presets()[name].text)] == [78_200] * trials
+    assert [params["steps"] for params in trials_of(preset_text(name))] == [78_200] * trials
+
+
+def test_variants_are_crossed_with_the_rest_and_each_optimizer_has_its_own_defaults():
+    text = "parameters: {epochs: [1, 2], gamma: 1.1}\n"
+    text += "variants:\n  A: {transition: 1/2}\n  B b: {optimizer: tadam}"
+    trials = trials_of(text)
+    assert [(p["variant"], p["epochs"]) for p in trials] == [
+        ("A", 1),
+        ("A", 2),
+        ("B b", 1),
+        ("B b", 2),
+    ]
+    assert (trials[0]["transition"], trials[0]["ur"], "learning_rate" in trials[0]) == (
+        0.5,
+        0.1,
+        False,
+    )
+    assert (trials[2]["gamma"], trials[2]["learning_rate"], "ur" in trials[2]) == (
+        1.1,
+        0.001,
+        False,
+    )
+
+
+def test_the_presets_have_the_papers_run_counts_and_lengths():
+    counts = dict.fromkeys(["table1", "table2", "table3", "table4", "table5", "ur", "lr"], 15)
+    counts |= {"figure1": 3, "gamma": 18, "gamma100": 18, "tadam": 36, "demo": 42}
+    assert {preset.name: preset.runs for preset in presets()} == counts
+    tsgd = trials_of(preset_text("table1"))[-1]
+    assert (tsgd["steps"], f"{tsgd['gamma']:.9f}"[:8]) == (12_000, "1.000767")
+
+
+@pytest.mark.parametrize("epochs", [200, 8])
+def test_a_shrunken_preset_keeps_its_shape(epochs):
+    steps, size = 391 * epochs, f"epochs={epochs}"
+    adam, switched = (
+        schedule_of(trials_of(preset_text(n), size)[i]) for n, i in (("table3", 1), ("figure1", 0))
+    )
+    assert [adam.rate(steps * 3 // 4 + side) for side in (0, 1)] == [0.001, 0.0001]
+    assert [switched.weight(steps * 3 // 8 + side) for side in (0, 1)] == [1, 0]
+    assert schedule_of(trials_of(preset_text("table3"), size)[4]).weight(
+        steps * 3 // 8
+    ) == pytest.approx(0.01)
+
+
+def test_sobol_points_fill_every_stratum():
+    text = "workload: bowl\nmethod: sobol\ntrials: 32\nparameters: {x: {min: 0, max: 32}}"
+    assert sorted(int(params["x"]) for params in trials_of(text)) == list(range(32))
 
 
 WORDS = [*sweepfile.KEYS, *IMAGE.parameters, "min", "max", "log", "value", "values", "goal"]
@@ -243,8 +309,8 @@ TREES = st.recursive(
 def assert_trials_or_a_clear_refusal(content):
     with contextlib.suppress(InvalidInput):
         for params in trials_of(content):
-            assert params["lr"] <= params["ur"]
-            assert 1 <= params["gamma"] < math.inf
+            assert params.get("lr", 0) <= params.get("ur", 0)
+            assert 1 <= params.get("gamma", 1) < math.inf
 
 
 @settings(max_examples=400)

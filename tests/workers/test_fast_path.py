@@ -4,6 +4,7 @@ A traced graph stands in for a CUDA graph. Like one, it freezes every Python num
 tensors it saw by address, and cannot be recorded if the work reads a value back to the host.
 """
 
+import dataclasses
 import threading
 import time
 
@@ -14,12 +15,13 @@ from torch.fx.experimental.proxy_tensor import make_fx
 
 from tsgd_sweep import Run
 from tsgd_sweep.image import resolve
-from tsgd_workers.image import engine as engine_module
 from tsgd_workers.image import paths
 from tsgd_workers.image.data import load_images
 from tsgd_workers.image.engine import Engine
 from tsgd_workers.image.gate import Gate
 from tsgd_workers.image.train import image, train
+from tsgd_workers.optim.rules import MOMENTUM, RULES
+from tsgd_workers.optim.updates import Momentum
 
 SMALL = {"dataset": "digits", "width": 4, "epochs": 2, "train_size": 300, "augment": "crop_flip"}
 SETTINGS = [
@@ -38,7 +40,7 @@ def uncaptured():
 
 def plan_of(changes, compiled=False):
     plan = paths.plan_for(load_images("digits", None), "cpu", resolve(SMALL | changes))
-    return paths.Plan(**vars(plan) | {"compiled": compiled})
+    return dataclasses.replace(plan, compiled=compiled)
 
 
 def history(engine, changes, seed):
@@ -102,17 +104,31 @@ def test_no_hyperparameter_is_part_of_the_plan():
     assert plan_of({}).batches.train == (128, 44)
 
 
-@pytest.mark.parametrize("name", [*engine_module.Coefficients._fields, None])
-def test_a_step_that_keeps_a_stale_number_is_caught(monkeypatch, name):
-    update, first = engine_module.momentum_update, []
+@pytest.mark.parametrize("optimizer", [name for name in RULES if name != "tsgd"])
+def test_every_optimizer_is_captured_and_compiled_whole(compiler, optimizer):
+    compiler("aot_eager")
+    shape = {"model": "fcnn", "precision": "fp32", "optimizer": optimizer}
+    for compiled, capture in ((False, traced), (True, uncaptured)):
+        fast, fallback = paths.build(plan_of(shape, compiled), capture)
+        assert fallback == ""
+        for settings in ({"learning_rate": 0.001}, {"learning_rate": 0.003, "step_lr": 0.5}):
+            expected = history(Engine(fast.blueprint), shape | settings, 1)
+            assert history(fast, shape | settings, 1) == [
+                pytest.approx(r, abs=5e-3) for r in expected
+            ]
 
-    def stale(params, grads, momenta, numbers):
+
+@pytest.mark.parametrize("name", [*Momentum._fields, None])
+def test_a_step_that_keeps_a_stale_number_is_caught(monkeypatch, name):
+    first = []
+
+    def stale(params, grads, buffers, numbers):
         if name and isinstance(numbers.rate, torch.Tensor) and numbers.rate > 0:
             first.append(getattr(numbers, name).clone())
             numbers = numbers._replace(**{name: first[0]})
-        update(params, grads, momenta, numbers)
+        MOMENTUM.update(params, grads, buffers, numbers)
 
-    monkeypatch.setattr(engine_module, "momentum_update", stale)
+    monkeypatch.setitem(RULES, "tsgd", dataclasses.replace(MOMENTUM, update=stale))
     engine, fallback = paths.build(plan_of({}), uncaptured)
     assert engine.path == ("eager" if name else "graph")
     assert ("Mismatch: the change to" in fallback) == bool(name)

@@ -16,6 +16,7 @@ from tsgd_workers.image.models import fcnn, resnet18
 from tsgd_workers.image.precision import choose_precision
 from tsgd_workers.image.train import image
 from tsgd_workers.optim import TSGD
+from tsgd_workers.optim.rules import MOMENTUM, RULES
 
 SMALL = {"dataset": "digits", "width": 4, "epochs": 2, "train_size": 300, "precision": "fp32"}
 
@@ -76,7 +77,7 @@ def test_a_run_is_the_textbook_loop_with_the_tsgd_optimizer(model):
     settings = {"transition": 0.5, "ur": 0.05, "dampening": 0.1, "weight_decay": 0.01}
     images = load_images("digits", None)
     parts = splits(images, resolve(SMALL))
-    network = Blueprint(images, model, 4, "fp32").new_model(seed=7)
+    network = Blueprint(images, model, 4, "fp32", MOMENTUM).new_model(seed=7)
     optimizer, expected = TSGD(network.parameters(), steps=6, **settings), []
     for epoch in (1, 2):
         network.train()
@@ -112,7 +113,10 @@ def test_a_run_depends_on_its_seed_and_not_on_the_runs_before_it():
 
 
 @pytest.mark.parametrize("calls", [2, 3, 5, 9])
-def test_a_run_resumed_at_any_checkpoint_gives_the_same_curve(calls):
+@pytest.mark.parametrize(
+    "changes", [{"augment": "crop"}, {"optimizer": "amsgrad", "record_every": 2}]
+)
+def test_a_run_resumed_at_any_checkpoint_gives_the_same_curve(calls, changes):
     class Interrupted(Run):
         seen = 0
 
@@ -126,12 +130,24 @@ def test_a_run_resumed_at_any_checkpoint_gives_the_same_curve(calls):
         def restore(self):
             return first.saved
 
-    params = dict(resolve(SMALL | {"augment": "crop"}))
+    params = dict(resolve(SMALL | changes))
     with pytest.raises(KeyboardInterrupt):
         image(first := Interrupted(), **params)
     history(seed=3)
     image(second := Resumed(), **params)
-    assert first.history + second.history == history(augment="crop")
+    assert first.history + second.history == history(**changes)
+
+
+def test_recording_every_few_steps_changes_the_records_and_not_the_training():
+    often, usual = history(record_every=2, epochs=3), history(epochs=3)
+    assert [(r["step"], round(r["epoch"], 2)) for r in often] == [
+        (2, 0.67),
+        (4, 1.33),
+        (6, 2),
+        (8, 2.67),
+        (9, 3),
+    ]
+    assert [often[n]["test_loss"] for n in (2, 4)] == [usual[n]["test_loss"] for n in (1, 2)]
 
 
 def test_a_rate_far_too_high_diverges():
@@ -146,14 +162,15 @@ def test_mixed_precision_follows_fp32(precision):
     assert low == pytest.approx(full, rel=0.01)
 
 
-def test_an_fp16_overflow_skips_the_step_and_halves_the_scale():
-    engine = Engine(Blueprint(load_images("digits", None), "fcnn", 2, "fp16"))
-    rows, numbers = torch.arange(64)[:, None], torch.tensor([0.1, 1, 0.9, 0, 0.01])
+@pytest.mark.parametrize("optimizer", ["tsgd", "amsgrad", "adabound"])
+def test_an_fp16_overflow_skips_the_step_and_halves_the_scale(optimizer):
+    engine = Engine(Blueprint(load_images("digits", None), "fcnn", 2, "fp16", RULES[optimizer]))
+    rows, numbers = torch.arange(64)[:, None], torch.tensor(RULES[optimizer].probes[0])
     engine.step(rows, numbers)
     engine.scale.fill_(2.0**40)
-    before = copy.deepcopy([*engine.params, *engine.momenta])
+    before = copy.deepcopy(engine.state()[:-3])
     engine.step(rows, numbers)
-    assert all(map(torch.equal, before, [*engine.params, *engine.momenta]))
+    assert all(map(torch.equal, before, engine.state()[:-3]))
     assert engine.scale == 2.0**39
 
 

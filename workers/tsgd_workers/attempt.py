@@ -24,6 +24,7 @@ class Attempt:
         self.claim = claim
         self.outbox = Outbox(link, claim)
         self.company = 1  # How many runs were on the device when the latest of them began.
+        self.paused = False
         self._link = link
         self._stopping = stopping
 
@@ -46,8 +47,12 @@ class Attempt:
             trainer.kill()
         return ended
 
+    @property
+    def _must_stop(self) -> bool:
+        return self._stopping.is_set() or self.outbox.lost or self.paused
+
     def _prepare(self, folder: Path) -> Job | None:
-        while not (self._stopping.is_set() or self.outbox.lost):
+        while not self._must_stop:
             try:
                 resume = self._newest_good_checkpoint(folder)
                 return Job(self.claim, folder, self._link.dataset_file(self.claim.dataset), resume)
@@ -90,7 +95,7 @@ class Attempt:
                     " If it needs longer, call run.progress() or raise TSGD_SWEEP_HANG_SECONDS.",
                     fault="stuck",
                 )
-            if kill_at is None and (self._stopping.is_set() or self.outbox.lost):
+            if kill_at is None and self._must_stop:
                 connection.send(Stop(save=not self.outbox.lost))
                 kill_at = time.monotonic() + STOP_SECONDS
             if kill_at is None:

@@ -28,6 +28,7 @@ class Device:
     slots: int
     plugin_slots: int  # How many of them also take plugins' runs.
     env: dict[str, str]
+    precision: str
     note: str = ""
 
 
@@ -47,7 +48,7 @@ def choose_devices(
     if wanted == "cpu" or (wanted == "auto" and not found.gpus):
         unused_gpu = wanted == "auto" and shutil.which("nvidia-smi")
         note = f"A GPU may be present, but torch cannot use it: {found.why_no_gpu}"
-        return [_cpu(share, slots, threads, note if unused_gpu else "")]
+        return [_cpu(found, share, slots, threads, note if unused_gpu else "")]
     if not found.gpus:
         raise SweepError(
             f"--device {wanted}: torch finds no GPU. {found.why_no_gpu} "
@@ -62,7 +63,7 @@ def choose_devices(
     return [_gpu(int(match[1]), found, share, slots)]
 
 
-def _cpu(share: Share, slots: int | None, threads: int | None, note: str) -> Device:
+def _cpu(found: Survey, share: Share, slots: int | None, threads: int | None, note: str) -> Device:
     """Runs side by side on few threads each get more done than one run on all of them."""
     cores = max(1, _cores() // share.of)
     fit = psutil.virtual_memory().available // share.of // BYTES_PER_RUN
@@ -71,7 +72,9 @@ def _cpu(share: Share, slots: int | None, threads: int | None, note: str) -> Dev
     counts = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
     tunables = ":".join(filter(None, [MALLOC, os.environ.get("GLIBC_TUNABLES")]))
     label = f"{_cpu_name()}, {threads} thread{'s' * (threads > 1)} a run"
-    return Device("cpu", label, slots, slots, counts | {"GLIBC_TUNABLES": tunables}, note)
+    return Device(
+        "cpu", label, slots, slots, counts | {"GLIBC_TUNABLES": tunables}, found.cpu_precision, note
+    )
 
 
 def _cpu_name() -> str:
@@ -99,4 +102,6 @@ def _gpu(index: int, found: Survey, share: Share, slots: int | None) -> Device:
     sharers = math.ceil(share.of / len(found.gpus))
     fit = max(1, min(GPU_SLOTS, gpu.free_bytes // BYTES_PER_RUN) // sharers)
     # Nothing is known of a plugin's memory, so only a user can ask for several at a time.
-    return Device("cuda", f"{gpu.name} (cuda:{index})", slots or fit, slots or 1, env)
+    return Device(
+        "cuda", f"{gpu.name} (cuda:{index})", slots or fit, slots or 1, env, gpu.precision
+    )

@@ -97,6 +97,11 @@ class Host:
                 self._trainer = Trainer(*self._arguments)
             return self._trainer
 
+    def rest(self) -> None:
+        """Give back the memory that it keeps warm. The next run starts a new process."""
+        with self._lock:
+            self._discard()
+
     def close(self) -> None:
         with self._lock:
             self._closed = True

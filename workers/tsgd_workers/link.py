@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from tsgd_sweep import Client, SweepError
 from tsgd_sweep.files import digest_of, draft, publish
 from tsgd_sweep.protocol import Checkpoint, Claim, ClaimRequest, Dataset, Heartbeat, Renewal, Report
-from tsgd_workers.messages import Saved
+from tsgd_workers.messages import Kept, Saved
 
 JSON = {"Content-Type": "application/json"}
 
@@ -36,15 +36,14 @@ class Link:
     def report(self, run_id: int, report: Report) -> None:
         self._send("POST", f"/api/runs/{run_id}/reports", report)
 
-    def upload(self, claim: Claim, saved: Saved) -> None:
+    def upload(self, claim: Claim, saved: Saved | Kept) -> None:
+        if isinstance(saved, Kept):
+            place = f"weights/{saved.digest}"
+        else:
+            place = f"checkpoints/{saved.checkpoint.digest}?records={saved.checkpoint.records}"
         with saved.path.open("rb") as file:
-            self._client.request(
-                "PUT",
-                f"/api/runs/{claim.run_id}/checkpoints/{saved.checkpoint.digest}",
-                params={"records": saved.checkpoint.records},
-                headers={"Lease-Token": claim.token},
-                content=file,
-            )
+            route, headers = f"/api/runs/{claim.run_id}/{place}", {"Lease-Token": claim.token}
+            self._client.request("PUT", route, headers=headers, content=file)
 
     def checkpoint(self, claim: Claim, checkpoint: Checkpoint, folder: Path) -> Saved:
         path = folder / "resume.pt"

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,7 +15,7 @@ from tsgd_sweep import Run, limits
 from tsgd_sweep.files import digest_of, draft
 from tsgd_sweep.protocol import Checkpoint, Details, Metrics, storable
 from tsgd_sweep.workload import Record, State
-from tsgd_workers.messages import Job, Saved, Stop, Update
+from tsgd_workers.messages import Job, Kept, Saved, Stop, Update
 
 UPDATE_SECONDS = 0.2
 METRICS: TypeAdapter[Record] = TypeAdapter(Metrics)
@@ -67,6 +68,10 @@ class LiveRun(Run):
         if self._stop:
             raise Stopped
 
+    def keep(self, weights: Callable[[], State]) -> None:
+        if self._job.claim.keep_weights:
+            self._send(Kept(*self._save(_snapshot(weights()))))
+
     def close(self) -> None:
         self._writer.shutdown()
 
@@ -86,23 +91,23 @@ class LiveRun(Run):
         if self._stop and not (self._stop.save and self._resumable):
             raise Stopped
 
+    def _save(self, state: State) -> tuple[Path, str]:
+        with draft(self._job.folder) as path:
+            with path.open("wb") as file:
+                torch.save(state, file)
+            return path.with_suffix(".pt"), digest_of(path.replace(path.with_suffix(".pt")))
+
     def _write(self, state: State, records: int) -> None:
         try:
-            with draft(self._job.folder) as path:
-                with path.open("wb") as file:
-                    torch.save(state, file)
-                saved = Saved(
-                    path.with_suffix(".pt"), Checkpoint(digest=digest_of(path), records=records)
-                )
-                path.replace(saved.path)
+            path, digest = self._save(state)
         except (OSError, RuntimeError) as error:
             # torch.save reports a failed write as its own error, with the OSError behind it.
             cause = error.__context__ or error
             self._send(Update(details={"checkpoint": storable(f"not written: {cause}")}))
         else:
-            self._send(saved)
+            self._send(Saved(path, Checkpoint(digest=digest, records=records)))
 
-    def _send(self, message: Update | Saved) -> None:
+    def _send(self, message: Update | Saved | Kept) -> None:
         with self._sending:
             self._connection.send(message)
 

@@ -22,6 +22,7 @@ class Launch:
 class Gpu:
     name: str
     free_bytes: int
+    precision: str = "fp32"
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Survey:
     workloads: list[WorkloadSchema]
     gpus: list[Gpu]
     why_no_gpu: str
+    cpu_precision: str = "fp32"
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,14 @@ class Update:
 class Saved:
     path: Path
     checkpoint: Checkpoint
+
+
+@dataclass(frozen=True)
+class Kept:
+    """A run's final weights."""
+
+    path: Path
+    digest: str
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from tsgd_sweep.errors import Conflict
 from tsgd_sweep.protocol import Claim, Report
 from tsgd_sweep.workload import Record
 from tsgd_workers.link import Link
-from tsgd_workers.messages import Ended, Saved, Update
+from tsgd_workers.messages import Ended, Kept, Saved, Update
 
 RECORDS_PER_REPORT = 300
 RECORD_SECONDS = 0.3  # The least time between reports,
@@ -28,6 +28,7 @@ class Outbox:
         self._progress: float | None = None
         self.details: dict[str, str] = {}
         self._saved: Saved | None = None
+        self._kept: Kept | None = None
         self._has_news = False
         self._last_sent = time.monotonic()
         self.lost = False
@@ -36,8 +37,11 @@ class Outbox:
         """The first report drops the stored records from there on: they are made again."""
         self._delivered = records
 
-    def add(self, message: Update | Saved) -> None:
+    def add(self, message: Update | Saved | Kept) -> None:
         self._has_news = True
+        if isinstance(message, Kept):
+            self._kept = message
+            return
         if isinstance(message, Saved):
             self._discard_checkpoint()
             self._saved = message
@@ -60,6 +64,9 @@ class Outbox:
                 self._report(None)
                 if self._saved and self._saved.checkpoint.records <= self._delivered:
                     self._upload(self._saved)
+            if not self.lost and self._kept:
+                self._link.upload(self._claim, self._kept)
+                self._kept = None
             if not self.lost and (ended or self._has_news):
                 self._report(ended)
         except Conflict:

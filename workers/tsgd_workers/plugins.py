@@ -16,6 +16,8 @@ def load_plugins(paths: Sequence[Path]) -> dict[str, Workload]:
     workloads: dict[str, Workload] = {}
     for number, path in enumerate(paths):
         found = [item for item in _execute(path, number).values() if isinstance(item, Workload)]
+        # A plugin may import the built-in one, to call it.
+        found = [item for item in found if not item.function.__module__.startswith("tsgd_workers.")]
         if not found:
             raise InvalidInput(str(path), "it holds no workload. Mark a function with @workload.")
         for workload in found:

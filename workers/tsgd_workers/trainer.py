@@ -22,6 +22,7 @@ import torch
 from tsgd_sweep import Diverged, SweepError
 from tsgd_sweep.image import IMAGE
 from tsgd_sweep.workload import Workload
+from tsgd_workers.image.precision import choose_precision
 from tsgd_workers.image.train import image
 from tsgd_workers.live_run import LiveRun, Stopped
 from tsgd_workers.memory import is_out_of_memory
@@ -59,18 +60,21 @@ def _die_with_worker(lifeline: Connection) -> None:
 
 def _survey(plugins: Sequence[Path]) -> Survey | SweepError:
     try:
-        schemas = [IMAGE, *(workload.schema for workload in load_plugins(plugins).values())]
+        schemas = [workload.schema for workload in load_plugins(plugins).values()]
+        schemas.append(IMAGE.model_copy(update={"version": image.schema.version}))
     except SweepError as error:
         return error
+    on_cpu = choose_precision("auto", "cpu")
     try:
         torch.cuda.init()
     except (RuntimeError, AssertionError) as error:  # A build without CUDA asserts.
-        return Survey(schemas, [], " ".join(str(error).split()))
-    gpus = [
-        Gpu(torch.cuda.get_device_name(index), torch.cuda.mem_get_info(index)[0])
-        for index in range(torch.cuda.device_count())
-    ]
-    return Survey(schemas, gpus, "")
+        return Survey(schemas, [], " ".join(str(error).split()), on_cpu)
+    gpus = []
+    for index in range(torch.cuda.device_count()):
+        torch.cuda.set_device(index)
+        name, (free, _) = torch.cuda.get_device_name(), torch.cuda.mem_get_info()
+        gpus.append(Gpu(name, free, choose_precision("auto", "cuda")))
+    return Survey(schemas, gpus, "", on_cpu)
 
 
 def _serve(connection: Connection, workloads: Mapping[str, Workload], device: str) -> None:
@@ -80,7 +84,6 @@ def _serve(connection: Connection, workloads: Mapping[str, Workload], device: st
             if isinstance(job := connection.recv(), Job):
                 connection.send(Update())  # From here on, silence counts as a hang.
                 run = LiveRun(job, device, connection)
-                run.describe(software=SOFTWARE)
                 ended = _execute(workloads[job.claim.workload], run, job)
                 run.close()
                 connection.send(ended)
@@ -91,6 +94,8 @@ def _execute(workload: Workload, run: LiveRun, job: Job) -> Ended:
         random.seed(run.seed)
         np.random.seed(run.seed)
         torch.manual_seed(run.seed)
+    version = workload.schema.version
+    run.describe(software=SOFTWARE, **({"version": version} if version else {}))
     try:
         workload(run, **job.claim.params)
     except Stopped:

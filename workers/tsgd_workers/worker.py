@@ -2,8 +2,8 @@
 
 import contextlib
 import logging
+import os
 import shutil
-import socket
 import tempfile
 import threading
 import time
@@ -15,7 +15,7 @@ from pathlib import Path
 from tsgd_sweep import SweepError
 from tsgd_sweep.errors import Unavailable, last_line
 from tsgd_sweep.image import IMAGE
-from tsgd_sweep.protocol import ClaimRequest, Heartbeat
+from tsgd_sweep.protocol import ClaimRequest, Heartbeat, worker_name
 from tsgd_sweep.workload import WorkloadSchema
 from tsgd_workers.attempt import Attempt
 from tsgd_workers.devices import Device
@@ -25,7 +25,7 @@ from tsgd_workers.messages import Ended, Update
 from tsgd_workers.outbox import RETRY_SECONDS
 
 IDLE_SECONDS = 0.25
-LONGEST_BEAT_SECONDS = 3.0  # A cancelled run learns of it by then.
+LONGEST_BEAT_SECONDS = 2.0  # A paused or cancelled run learns of it by then.
 
 log = logging.getLogger(__name__)
 
@@ -55,12 +55,13 @@ class Worker:
         orders: Orders,
     ) -> None:
         self._id = uuid.uuid4().hex
-        self._name = f"{socket.gethostname()}-{self._id[:4]}"
+        self._name = worker_name(os.getpid())
         self._link = link
         self._device = device
         self._workloads = workloads
         self._orders = orders
         self._seats = seats(device, plugins, [schema.name for schema in workloads])
+        self._hosts = {seat.host for slot in self._seats for seat in slot.values()}
         self._slots = [
             threading.Thread(target=self._work, args=(slot,), daemon=True)
             for slot in range(device.slots)
@@ -98,7 +99,7 @@ class Worker:
 
     def close(self) -> None:
         self._left.set()
-        for host in {seat.host for slot in self._seats for seat in slot.values()}:
+        for host in self._hosts:
             host.close()
         with contextlib.suppress(SweepError):
             self._link.leave(self._id)
@@ -118,6 +119,7 @@ class Worker:
             name=self._name,
             device=self._device.label,
             slots=self._capacity,
+            precision=self._device.precision,
             note=" ".join(filter(None, list(self._notes.values()))),
             workloads=self._workloads,
             leases=list(held),
@@ -126,6 +128,8 @@ class Worker:
         self._beat_seconds = min(LONGEST_BEAT_SECONDS, renewal.lease_seconds / 4)
         for token in renewal.lost:
             held[token].outbox.lost = True
+        for token in renewal.paused:
+            held[token].paused = True
         if self._trouble:
             self._trouble = ""
             log.info("Connected to the service.")
@@ -189,11 +193,14 @@ class Worker:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
             del self._attempts[slot]
+        with self._claiming if attempt.paused else contextlib.nullcontext():
+            for host in self._hosts if attempt.paused and not self._attempts else ():
+                host.rest()
         log.info(
             "Sweep %d, run %d: %s after %.1f s. %s",
             claim.sweep_id,
             claim.run_id,
-            "dropped, as its lease had ended," if attempt.outbox.lost else ended.outcome,
+            "dropped (pruned, cancelled or out of lease)" if attempt.outbox.lost else ended.outcome,
             time.monotonic() - started,
             last_line(ended.error),
         )

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tsgd_api.cli import data, export, serve, sweeps, worker
+from tsgd_api.cli import control, data, export, serve, sweeps, watch, worker
 from tsgd_sweep import SweepError
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (serve, worker, sweeps, export):
+for module in (serve, worker, sweeps, watch, control, export):
     app.add_typer(module.app)
 app.add_typer(data.app, name="data")
 

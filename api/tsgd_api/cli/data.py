@@ -8,7 +8,7 @@ import typer
 from tsgd_api.cli.options import Json
 from tsgd_api.cli.output import print_json
 from tsgd_sweep import Client
-from tsgd_sweep.client import NoService
+from tsgd_sweep.connection import NoService
 from tsgd_sweep.settings import load_settings
 
 app = typer.Typer(help="Give the service data sets.", no_args_is_help=True)

@@ -7,7 +7,8 @@ import typer
 from tsgd_api.cli.output import print_table
 from tsgd_dashboards import labels
 from tsgd_sweep import Client
-from tsgd_sweep.client import NoService, read_sweep
+from tsgd_sweep.client import read_sweep
+from tsgd_sweep.connection import NoService
 from tsgd_sweep.image import IMAGE
 from tsgd_sweep.settings import load_settings
 from tsgd_sweep.views import Preview
@@ -34,8 +35,12 @@ def print_preview(planned: Preview) -> None:
     trials = planned.trials
     names = list(dict.fromkeys(name for params in trials for name in params))
     varying = [name for name in names if len({params.get(name) for params in trials}) > 1]
-    if shared := [name for name in names if name not in varying and trials[0].get(name) is not None]:
-        typer.echo(f"In every run: {', '.join(f'{n}={labels.value(n, trials[0][n])}' for n in shared)}")
+    if shared := [
+        name for name in names if name not in varying and trials[0].get(name) is not None
+    ]:
+        typer.echo(
+            f"In every run: {', '.join(f'{n}={labels.value(n, trials[0][n])}' for n in shared)}"
+        )
     if varying:
         print_table(
             ("trial", *varying),
@@ -46,10 +51,10 @@ def print_preview(planned: Preview) -> None:
         )
     typer.echo(
         f"{labels.count(planned.total_runs, 'run')}: each trial with the seeds "
-        f"{', '.join(map(str, planned.seeds))}.{'' if trials else ' The search chooses the trials.'}"
+        f"{', '.join(map(str, planned.seeds))}.{'' if trials else ' A search picks trials.'}"
     )
     if planned.left_out:
-        typer.echo(f"{labels.count(planned.left_out, 'point')} cannot be trained, and would be left out.")
+        typer.echo(f"{labels.count(planned.left_out, 'point')} cannot be trained: left out.")
     if planned.seconds is None:
         typer.echo("No estimate of time: no connected worker's device has run these models yet.")
     else:

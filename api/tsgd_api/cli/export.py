@@ -1,14 +1,12 @@
-"""The export command."""
+"""Commands that save files."""
 
 import re
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import quote
 
 import typer
 
-from tsgd_sweep import Client, SweepError
-from tsgd_sweep.files import draft, publish
+from tsgd_sweep import Client, Sweep, SweepError
 
 SIZE = {"width": 640, "height": 440}
 
@@ -20,16 +18,28 @@ def export(
     sweep_id: int,
     out: Annotated[Path | None, typer.Option(file_okay=False, help="Default: sweep-ID")] = None,
     images: Annotated[
-        bool, typer.Option("--images", help="Also save each figure as SVG and PNG. It needs Chrome.")
+        bool,
+        typer.Option("--images", help="Also save each figure as SVG and PNG. It needs Chrome."),
     ] = False,
 ) -> None:
     """Save a sweep's report, runs, curves, tables and sweep file."""
     folder = out or Path(f"sweep-{sweep_id}")
     with Client() as client:
-        save_files(client, sweep_id, folder)
+        (sweep := client.sweep(sweep_id)).export(folder)
         if images:
-            _save_images(client, sweep_id, folder / "figures")
+            _save_images(sweep, folder / "figures")
     typer.echo(f"Saved in {folder}. Open {folder / 'report.html'}")
+
+
+@app.command()
+def weights(
+    run_id: int,
+    out: Annotated[Path | None, typer.Option(dir_okay=False, help="Default: run-ID.pt")] = None,
+) -> None:
+    """Save a run's final weights. Its sweep needs keep_weights: true."""
+    with Client() as client:
+        client.save_weights(run_id, path := out or Path(f"run-{run_id}.pt"))
+    typer.echo(f"Saved {path}")
 
 
 def _file_name(name: str) -> str:
@@ -37,32 +47,27 @@ def _file_name(name: str) -> str:
     return re.sub(r"[^\w.-]+", "_", name).lstrip(".")
 
 
-def save_files(client: Client, sweep_id: int, folder: Path) -> None:
-    route = f"/api/sweeps/{sweep_id}/export"
-    for name in client.request("GET", route).json()["items"]:
-        with draft(folder) as path:
-            with client.stream("GET", f"{route}/{name}", timeout=600) as reply, path.open("wb") as file:
-                file.writelines(reply.iter_bytes())
-            path.chmod(0o644)
-            publish(path, folder / _file_name(name))
-
-
-def _save_images(client: Client, sweep_id: int, folder: Path) -> None:
+def _save_images(sweep: Sweep, folder: Path) -> None:
     try:
         import kaleido
         from kaleido.errors import ChromeNotFoundError
     except ImportError:
-        raise SweepError("--images needs an extra: pip install '.[images]' in the project.") from None
-    route = f"/api/sweeps/{sweep_id}/figures"
+        raise SweepError(
+            "--images needs an extra: pip install '.[images]' in the project."
+        ) from None
     jobs = []
-    for name in client.request("GET", route, params={"limit": 1000}).json()["items"]:
-        figure = client.request("GET", f"{route}/{quote(name, safe='')}").json()
+    for name in sweep.figures():
+        figure = sweep.figure(name)
         for kind, scale in (("svg", 1), ("png", 3)):
             options = SIZE | {"format": kind, "scale": scale}
-            jobs.append({"fig": figure, "path": folder / f"{_file_name(name)}.{kind}", "opts": options})
+            jobs.append(
+                {"fig": figure, "path": folder / f"{_file_name(name)}.{kind}", "opts": options}
+            )
     folder.mkdir(exist_ok=True)
     try:
         # MathJax would be fetched from a CDN.
         kaleido.write_fig_from_object_sync(jobs, kopts={"mathjax": False}, cancel_on_error=True)
     except ChromeNotFoundError:
-        raise SweepError("--images needs Chrome or Chromium. Install one, or set BROWSER_PATH.") from None
+        raise SweepError(
+            "--images needs Chrome or Chromium. Install one, or set BROWSER_PATH."
+        ) from None

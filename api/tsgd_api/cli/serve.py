@@ -1,14 +1,17 @@
 """Commands that start the service."""
 
+import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from tsgd_api.cli.options import Overrides, Plugins
-from tsgd_sweep import Client
+from tsgd_api.cli.progress import exit_unless_finished, print_sweep
+from tsgd_sweep import Client, Sweep, SweepError
+from tsgd_sweep.protocol import worker_name
 from tsgd_sweep.settings import load_settings
 from tsgd_sweep.signals import interrupt_on_signals
 
@@ -41,6 +44,52 @@ def demo(
 ) -> None:
     """Serve, and sweep γ, UR and LR on digits. It needs no download."""
     _run(host, port, workers, [], demo_overrides=overrides or [])
+
+
+@app.command()
+def run(
+    file_or_preset: str,
+    overrides: Overrides = None,
+    out: Annotated[Path | None, typer.Option(file_okay=False, help="Default: sweep-ID")] = None,
+    plugins: Plugins = None,
+) -> None:
+    """Carry out one sweep and save its report. No service needs to be running."""
+    from tsgd_api import server
+
+    interrupt_on_signals()
+    with (
+        server.serving(load_settings(), "127.0.0.1", 0) as address,
+        Client(address.url, address.token) as client,
+        ExitStack() as stack,
+    ):
+        sweep: Sweep | None = None
+        try:
+            # The file is checked first, unless only a worker knows its workload.
+            sweep = None if plugins else client.submit(file_or_preset, overrides or [])
+            (worker,) = stack.enter_context(server.local_workers(address, 1, plugins or []))
+
+            def check_worker() -> None:
+                if worker.poll() is not None:
+                    raise SweepError("The worker ended; the cause is above.")
+
+            while not any(each.name == worker_name(worker.pid) for each in client.workers()):
+                check_worker()
+                time.sleep(0.1)
+            sweep = sweep or client.submit(file_or_preset, overrides or [])
+            typer.echo(f"Watch it at {address.link(f'/sweeps/{sweep.id}')}", err=True)
+            sweep.wait(check=check_worker)
+        except KeyboardInterrupt:
+            if sweep and not sweep.refresh().finished_at:
+                sweep.pause()
+                typer.echo(
+                    f"Paused. To go on: tsgd-sweep serve, then tsgd-sweep resume {sweep.id}",
+                    err=True,
+                )
+            raise
+        sweep.export(folder := out or Path(f"sweep-{sweep.id}"))
+        print_sweep(sweep, as_json=False, with_answer=True)
+    typer.echo(f"The report is {folder / 'report.html'}")
+    exit_unless_finished(sweep)
 
 
 def _run(

@@ -7,11 +7,10 @@ import typer
 from tsgd_api.cli.dry_run import preview, print_preview
 from tsgd_api.cli.options import Json, Overrides
 from tsgd_api.cli.output import print_json, print_table
-from tsgd_api.cli.progress import exit_unless_finished, print_sweep, wait_for
+from tsgd_api.cli.progress import exit_unless_finished, print_sweep
 from tsgd_dashboards import labels
 from tsgd_sweep import Client
 from tsgd_sweep.transition import PAPER_STEPS, transition_table
-from tsgd_sweep.views import SweepView
 
 app = typer.Typer()
 
@@ -37,8 +36,8 @@ def submit(
         sweep = client.submit(file_or_preset, overrides or [])
         if wait:
             typer.echo(f"Waiting for {sweep.url}", err=True)
-            sweep = wait_for(client, sweep)
-        print_sweep(client, sweep, as_json, with_answer=wait)
+            sweep.wait()
+        print_sweep(sweep, as_json, with_answer=wait)
     if wait:
         exit_unless_finished(sweep)
 
@@ -70,14 +69,7 @@ def list_sweeps(as_json: Json = False) -> None:
 def show(sweep_id: int, as_json: Json = False) -> None:
     """Show a sweep's state, and how much each parameter matters."""
     with Client() as client:
-        print_sweep(client, client.sweep(sweep_id), as_json, with_answer=True)
-
-
-@app.command()
-def cancel(sweep_id: int, as_json: Json = False) -> None:
-    """Stop a sweep for good. Its finished runs are kept."""
-    with Client() as client:
-        print_sweep(client, client.cancel(sweep_id), as_json)
+        print_sweep(client.sweep(sweep_id), as_json, with_answer=True)
 
 
 @app.command("presets")
@@ -93,7 +85,9 @@ def list_presets(
     elif as_json:
         print_json(presets())
     else:
-        print_table(("NAME", "RUNS", "SWEEPS"), ((p.name, p.runs, p.description) for p in presets()))
+        print_table(
+            ("NAME", "RUNS", "SWEEPS"), ((p.name, p.runs, p.description) for p in presets())
+        )
 
 
 @app.command()
@@ -123,5 +117,3 @@ def gamma(
             for point in points
         ),
     )
-
-

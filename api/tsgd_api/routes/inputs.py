@@ -10,8 +10,8 @@ from fastapi import Depends, Path, Query, Request
 from tsgd_dashboards.view import View
 from tsgd_sweep import limits
 from tsgd_sweep.errors import InvalidInput, TooLarge
-from tsgd_sweep.presets import preset_text
 from tsgd_sweep.files import draft
+from tsgd_sweep.presets import preset_text
 from tsgd_sweep.service import Service as ServiceParts
 
 

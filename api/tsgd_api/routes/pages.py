@@ -57,15 +57,23 @@ def sweep_answer(sweep_id: Id, view: Viewed, service: Service, request: Request)
 
 
 @router.get("/sweeps/{sweep_id}/parts/levels/{parameter}")
-def sweep_levels(sweep_id: Id, parameter: str, view: Viewed, service: Service, request: Request) -> HTMLResponse:
-    return _part(request, sweep_id, lambda: pages.levels(service.results(sweep_id), parameter, view))
+def sweep_levels(
+    sweep_id: Id, parameter: str, view: Viewed, service: Service, request: Request
+) -> HTMLResponse:
+    return _part(
+        request, sweep_id, lambda: pages.levels(service.results(sweep_id), parameter, view)
+    )
 
 
 @router.get("/sweeps/{sweep_id}/parts/runs")
-def sweep_runs(sweep_id: Id, wanted: Annotated[RunQuery, Query()], service: Service, request: Request) -> HTMLResponse:
+def sweep_runs(
+    sweep_id: Id, wanted: Annotated[RunQuery, Query()], service: Service, request: Request
+) -> HTMLResponse:
     def render() -> str:
         query = wanted.model_copy(update={"limit": pages.ROWS})
-        return pages.runs(service.status.sweep(sweep_id, "/"), service.status.runs(sweep_id, query), query)
+        return pages.runs(
+            service.status.sweep(sweep_id, "/"), service.status.runs(sweep_id, query), query
+        )
 
     return _part(request, sweep_id, render)
 

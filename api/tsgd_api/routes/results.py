@@ -20,7 +20,8 @@ from tsgd_sweep.findings import Sensitivity
 from tsgd_sweep.views import Page, Summary
 
 SweepIds = Annotated[
-    tuple[Annotated[int, Field(ge=0, le=limits.LARGEST_ID)], ...], Field(max_length=len(style.DISTINCT))
+    tuple[Annotated[int, Field(ge=0, le=limits.LARGEST_ID)], ...],
+    Field(max_length=len(style.DISTINCT)),
 ]
 
 router = APIRouter(tags=["Results"])
@@ -37,13 +38,17 @@ def get_sensitivity(sweep_id: Id, service: Service, summary: Summary | None = No
 
 
 @router.get("/sweeps/{sweep_id}/figures")
-def list_figures(sweep_id: Id, service: Service, limit: Limit = 100, offset: Offset = 0) -> Page[str]:
+def list_figures(
+    sweep_id: Id, service: Service, limit: Limit = 100, offset: Offset = 0
+) -> Page[str]:
     """The names of the figures that this sweep's design supports."""
     return Page.of(list(catalog.figures(service.results(sweep_id).spec)), limit, offset)
 
 
 @router.get("/sweeps/{sweep_id}/figures/{name:path}", response_model=Figure)
-def get_figure(sweep_id: Id, name: str, view: Viewed, service: Service, request: Request) -> Response:
+def get_figure(
+    sweep_id: Id, name: str, view: Viewed, service: Service, request: Request
+) -> Response:
     """One figure, for `plotly.io.from_json` or `Plotly.newPlot`."""
 
     def draw() -> bytes:
@@ -65,7 +70,9 @@ def get_comparison(metric: str, wanted: Annotated[Comparison, Query()], service:
 
 
 @router.get("/sweeps/{sweep_id}/export")
-def list_exports(sweep_id: Id, service: Service, limit: Limit = 100, offset: Offset = 0) -> Page[str]:
+def list_exports(
+    sweep_id: Id, service: Service, limit: Limit = 100, offset: Offset = 0
+) -> Page[str]:
     """The names of the files that a sweep can be exported as."""
     service.status.version(sweep_id)
     return Page.of(list(export.FILES), limit, offset)

@@ -1,17 +1,16 @@
 """Sweeps and their runs."""
 
-import asyncio
 import contextlib
 from collections.abc import AsyncIterable
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Query, Request
-from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import FileResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from tsgd_api.routes.inputs import BaseUrl, Body, Id, Limit, Offset, Service, SweepFile, raw_body
+from tsgd_api.routes.inputs import BaseUrl, Id, Limit, Offset, Service, SweepFile, raw_body
 from tsgd_api.sharing import Watcher
-from tsgd_sweep.errors import InvalidInput, Unavailable
+from tsgd_sweep.errors import NotFound, Unavailable
 from tsgd_sweep.views import Page, Preview, RunDetail, RunQuery, RunView, SweepView
 
 Overrides = Annotated[
@@ -57,22 +56,10 @@ def get_sweep(sweep_id: Id, service: Service, base_url: BaseUrl) -> SweepView:
     return service.status.sweep(sweep_id, base_url)
 
 
-@router.post("/sweeps/{sweep_id}/cancel")
-def cancel(sweep_id: Id, service: Service, base_url: BaseUrl) -> SweepView:
-    """Stop a sweep for good. Its finished runs are kept."""
-    service.sweeps.cancel(sweep_id)
-    return service.status.sweep(sweep_id, base_url)
-
-
-@router.post("/sweeps/{sweep_id}/extend", openapi_extra=raw_body("application/yaml"))
-def extend(sweep_id: Id, content: Body, service: Service, base_url: BaseUrl) -> SweepView:
-    """Add to a sweep. The body has seeds or trials (how many more), or parameters' new values."""
-    service.sweeps.extend(sweep_id, content)
-    return service.status.sweep(sweep_id, base_url)
-
-
 @router.get("/sweeps/{sweep_id}/runs")
-def list_runs(sweep_id: Id, service: Service, wanted: Annotated[RunQuery, Query()]) -> Page[RunView]:
+def list_runs(
+    sweep_id: Id, service: Service, wanted: Annotated[RunQuery, Query()]
+) -> Page[RunView]:
     """A sweep's runs, by default in the order of the queue."""
     return service.status.runs(sweep_id, wanted)
 
@@ -81,6 +68,12 @@ def list_runs(sweep_id: Id, service: Service, wanted: Annotated[RunQuery, Query(
 def get_run(run_id: Id, service: Service) -> RunDetail:
     """A run, with every record that it reported."""
     return service.status.run(run_id)
+
+
+@router.get("/runs/{run_id}/weights", response_class=FileResponse)
+def get_weights(run_id: Id, service: Service) -> FileResponse:
+    """A run's final `state_dict`, for `torch.load`. Its sweep needs `keep_weights: true`."""
+    return FileResponse(service.files.find_weights(run_id), filename=f"run-{run_id}.pt")
 
 
 def _must_exist(sweep_id: Id, service: Service) -> None:
@@ -99,7 +92,11 @@ async def events(
     seen = None
     while not request.app.state.closing.is_set():
         with contextlib.suppress(Unavailable):
-            sweep = await request.app.state.watcher.look(sweep_id, base_url)
+            try:
+                sweep = await request.app.state.watcher.look(sweep_id, base_url)
+            except NotFound:
+                yield ServerSentEvent(event="deleted", data=sweep_id)
+                return
             if sweep is not seen:
                 yield ServerSentEvent(data=(seen := sweep))
         await Watcher.next_tick()

@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+import anyio
 from fastapi import APIRouter, Header, Response
 from fastapi.responses import FileResponse
 
@@ -21,6 +22,8 @@ from tsgd_sweep.protocol import (
 from tsgd_sweep.views import Page, WorkerView
 
 CHECKPOINT = "/runs/{run_id}/checkpoints/{digest}"
+# Claims have threads of their own, so those that wait for a sampler hold up nothing else.
+CLAIMING = anyio.CapacityLimiter(16)
 
 router = APIRouter(tags=["Workers"])
 
@@ -49,9 +52,10 @@ def leave(worker_id: Token, service: Service) -> None:
     responses={204: {"description": "No run is waiting"}},
     max_body_size=MESSAGE_BYTES,
 )
-def claim(request: ClaimRequest, service: Service) -> Claim | Response:
+async def claim(request: ClaimRequest, service: Service) -> Claim | Response:
     """Lease the next run."""
-    return service.scheduler.claim(request) or Response(status_code=204)
+    found = await anyio.to_thread.run_sync(service.claims.claim, request, limiter=CLAIMING)
+    return found or Response(status_code=204)
 
 
 @router.post("/runs/{run_id}/reports", status_code=204, max_body_size=MESSAGE_BYTES)
@@ -74,10 +78,26 @@ def put_checkpoint(
     service.scheduler.save_checkpoint(run_id, lease_token, checkpoint, upload)
 
 
+@router.put(
+    "/runs/{run_id}/weights/{digest}",
+    status_code=204,
+    openapi_extra=raw_body("application/octet-stream"),
+)
+def put_weights(
+    run_id: Id,
+    digest: Digest,
+    lease_token: Annotated[Token, Header()],
+    upload: Upload,
+    service: Service,
+) -> None:
+    """Store a run's final weights."""
+    service.scheduler.save_weights(run_id, lease_token, digest, upload)
+
+
 @router.get(CHECKPOINT, response_class=FileResponse)
 def get_checkpoint(run_id: Id, digest: Digest, service: Service) -> FileResponse:
     """A checkpoint that a claim lists."""
-    return FileResponse(service.scheduler.checkpoints.find(run_id, digest))
+    return FileResponse(service.files.find_checkpoint(run_id, digest))
 
 
 @router.get("/datasets/files/{digest}", response_class=FileResponse)

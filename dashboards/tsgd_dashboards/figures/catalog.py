@@ -38,9 +38,13 @@ def figures(spec: Spec) -> dict[str, Entry]:
             entries[f"{metric}{by}"] = Entry(plot, "curves", parameter)
         if parameter:
             name = "final_result" if "result" in metrics_of(spec) else "result"
-            entries[f"{name}{by}"] = Entry(partial(effects.result, parameter=parameter), "beside", parameter)
+            entries[f"{name}{by}"] = Entry(
+                partial(effects.result, parameter=parameter), "beside", parameter
+            )
         if spec.is_image and parameter in SCHEDULED:
-            entries[f"schedules{by}"] = Entry(partial(schedules, parameter=parameter), "beside", parameter)
+            entries[f"schedules{by}"] = Entry(
+                partial(schedules, parameter=parameter), "beside", parameter
+            )
     sampled, several = spec.method in SAMPLED, len(spec.swept) > 1
     crossed = several and spec.method != "one_at_a_time"
     overview = {
@@ -50,7 +54,9 @@ def figures(spec: Spec) -> dict[str, Entry]:
         "map": (crossed, space.scatter_map if sampled else space.heat_map),
         "parallel": (crossed and (sampled or len(spec.swept) > 2), space.parallel),
     }
-    return entries | {name: Entry(plot) for name, (supported, plot) in overview.items() if supported}
+    return entries | {
+        name: Entry(plot) for name, (supported, plot) in overview.items() if supported
+    }
 
 
 def draw(results: Results, name: str, view: View | None = None) -> Figure:

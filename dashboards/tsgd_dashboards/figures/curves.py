@@ -41,6 +41,8 @@ def line_of(results: Results, parameter: str | None, trial: TrialResult) -> Line
     name = labels.level(parameter, trial.params) if parameter else "Mean"
     if trial.diverged:
         name += f" · {trial.diverged} of {len(trial.runs)} diverged"
+    elif any(run.state == "pruned" for run in trial.runs):
+        name += " · pruned"
     colour = style.colours_of(results, parameter)[trial.point[parameter] if parameter else None]
     return Line(trial.number, name, colour)
 
@@ -65,7 +67,9 @@ def of_run(run: RunDetail, metric: str, view: View) -> Figure:
 
 def of_sweeps(sweeps: Mapping[int, Results], metric: str, view: View) -> Figure:
     lines = {
-        Line(sweep_id, f"{sweep_id} {results.spec.name}", style.DISTINCT[index]): histories_of(results, best)
+        Line(sweep_id, f"{sweep_id} {results.spec.name}", style.DISTINCT[index]): histories_of(
+            results, best
+        )
         for index, (sweep_id, results) in enumerate(sweeps.items())
         for best in ranked(results)[:1]
     }
@@ -75,7 +79,11 @@ def of_sweeps(sweeps: Mapping[int, Results], metric: str, view: View) -> Figure:
 
 
 def _spread(seeds: int, view: View) -> str:
-    what = "One seed" if seeds == 1 else f"Mean of {seeds} seeds, with {'each' if view.seeds else 'their range'}"
+    what = (
+        "One seed"
+        if seeds == 1
+        else f"Mean of {seeds} seeds, with {'each' if view.seeds else 'their range'}"
+    )
     return f"{what}{', smoothed' * view.smooth}."
 
 

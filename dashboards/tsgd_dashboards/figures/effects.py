@@ -25,11 +25,14 @@ def result(results: Results, view: View, parameter: str) -> Figure:
     trials = evenly(ended, max(2, style.MOST_MARKS // len(spec.seeds)))
     rows = [(axis.place(trial.point[parameter]), estimate(trial)) for trial in trials]
     few, several_seeds = len(rows) <= MOST_INTERVALS, len(spec.seeds) > 1
-    means = DOTS | {
+    means: Trace = DOTS | {
         "name": "Mean" if several_seeds else "Result",
         "x": [x for x, _ in rows],
         "y": [row.mean for _, row in rows],
-        "marker": {"color": [colours[t.point[parameter]] for t in trials], "size": 10 if few else 5},
+        "marker": {
+            "color": [colours[t.point[parameter]] for t in trials],
+            "size": 10 if few else 5,
+        },
     }
     traces: list[Trace] = [means]
     if several_seeds:
@@ -46,7 +49,9 @@ def result(results: Results, view: View, parameter: str) -> Figure:
     if diverged := [x for x, row in rows if row.diverged]:
         worst = 0.04 if spec.metric.goal == "maximize" else 0.96
         marks = {"x": diverged, "y": [worst] * len(diverged), "yaxis": "y2", "hoverinfo": "name"}
-        traces.append(DOTS | marks | {"name": "Diverged", "marker": {"symbol": "x", "color": style.BAD}})
+        traces.append(
+            DOTS | marks | {"name": "Diverged", "marker": {"symbol": "x", "color": style.BAD}}
+        )
     thinned = f"{len(trials):,} of {len(ended):,} trials. " if len(trials) < len(ended) else ""
     return style.figure(
         title_by(labels.summary(spec.metric), along),
@@ -82,7 +87,9 @@ def tornado(results: Results, _: View) -> Figure:
             "y": [place for place, *_ in shown],
             "x": sizes,
             "width": 0.5,
-            "hovertext": [style.text(labels.settings([n], {n: level.value})) for _, n, level in shown],
+            "hovertext": [
+                style.text(labels.settings([n], {n: level.value})) for _, n, level in shown
+            ],
             "hovertemplate": "%{hovertext}: %{x:.3g}",
             "marker": {"color": style.faded(style.ACCENT if is_better else style.BAD, 0.8)},
             "error_x": _whiskers(sizes, [level.difference_ci for *_, level in shown], scale),
@@ -96,15 +103,21 @@ def tornado(results: Results, _: View) -> Figure:
     reach = found.tolerance * scale
     zone = {"type": "rect", "x0": -reach, "x1": reach, "y0": 0, "y1": 1, "yref": "paper"}
     reference = "the baseline" if results.spec.baseline else "the best value"
-    averaged = ", averaged over the others" * any(e.averaged_over for e in found.parameters.values())
+    averaged = ", averaged over the others" * any(
+        e.averaged_over for e in found.parameters.values()
+    )
     return style.figure(
         "How far each parameter moves the result",
         f"From {reference}{averaged}. Paired 95% intervals; the grey zone is the tolerance.",
         traces,
-        xaxis=style.axis(f"Change in {labels.metric(found.metric.name).lower()}{', points' * (scale > 1)}"),
+        xaxis=style.axis(
+            f"Change in {labels.metric(found.metric.name).lower()}{', points' * (scale > 1)}"
+        ),
         yaxis=style.axis("", tickvals=[*range(len(rows))], ticktext=names, showgrid=False)
         | {"range": [-0.6, len(rows) - 0.4]},
-        shapes=[zone | {"fillcolor": style.GRID, "line": {"width": 0}, "layer": "below"}] if traces else [],
+        shapes=[zone | {"fillcolor": style.GRID, "line": {"width": 0}, "layer": "below"}]
+        if traces
+        else [],
         barmode="overlay",
         showlegend=True,
     )
@@ -114,9 +127,11 @@ def shares(results: Results, _: View) -> Figure:
     """ANOVA's shares for a grid, Sobol's for Saltelli's design, or a surrogate's."""
     found = sensitivity(results)
     effects, names = list(found.parameters.values()), [labels.name(n) for n in found.parameters]
-    kinds = {
+    kinds: dict[str, list[tuple[float | None, Interval | None]]] = {
         "Alone": [(effect.first_order, effect.first_order_ci) for effect in effects],
-        "With its interactions": [(effect.total_order, effect.total_order_ci) for effect in effects],
+        "With its interactions": [
+            (effect.total_order, effect.total_order_ci) for effect in effects
+        ],
         "Importance": [(effect.importance, None) for effect in effects],
     }
     traces: list[Trace] = []
@@ -128,15 +143,21 @@ def shares(results: Results, _: View) -> Figure:
     if (noise := found.noise_share or found.noise_floor) is not None:
         level = {"x": [-0.5, len(names) - 0.5], "y": [noise, noise], "mode": "lines"}
         name = "Seed noise" if found.noise_share else "Noise floor"
-        traces.append(level | {"type": "scatter", "name": name, "line": {"color": style.BAD, "dash": "dash"}})
+        traces.append(
+            level | {"type": "scatter", "name": name, "line": {"color": style.BAD, "dash": "dash"}}
+        )
     title, subtitle, empty = _words_for_shares(results)
     return style.figure(
         title,
         subtitle,
         traces,
         empty,
-        xaxis=style.axis("", tickvals=[*range(len(names))], ticktext=[*map(style.text, names)], showgrid=False),
-        yaxis=style.axis("Share of the variance", tickformat=".0%", hoverformat=".1%", rangemode="tozero"),
+        xaxis=style.axis(
+            "", tickvals=[*range(len(names))], ticktext=[*map(style.text, names)], showgrid=False
+        ),
+        yaxis=style.axis(
+            "Share of the variance", tickformat=".0%", hoverformat=".1%", rangemode="tozero"
+        ),
         showlegend=len(traces) > 1,
     )
 
@@ -145,9 +166,17 @@ def _words_for_shares(results: Results) -> tuple[str, str, str]:
     found = sensitivity(results)
     one_seed = " With one seed, noise is counted in." if found.seeds == 1 else ""
     if found.method == "grid":
-        return "Shares of the variance", f"ANOVA, with the seed as a block.{one_seed}", "It needs a result in every cell"
+        return (
+            "Shares of the variance",
+            f"ANOVA, with the seed as a block.{one_seed}",
+            "It needs a result in every cell",
+        )
     if found.method == "saltelli":
-        return "Sobol indices", f"With 95% bootstrap intervals.{one_seed}", "It needs a result for every trial"
+        return (
+            "Sobol indices",
+            f"With 95% bootstrap intervals.{one_seed}",
+            "It needs a result for every trial",
+        )
     if found.surrogate_r2 is None:
         return "Importance", "Descriptive only.", "Too few results yet"
     fit = f"Descriptive only: from a forest whose cross-validated R² is {found.surrogate_r2:.2f}."

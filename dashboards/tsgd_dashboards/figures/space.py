@@ -56,9 +56,11 @@ def heat_map(results: Results, view: View) -> Figure:
     diverged = [place for place, trial in cells.items() if trial.diverged]
     missing = [place for place in itertools.product(columns, rows) if place not in cells]
     marks = [
-        _marks("Within tolerance of the best", boxes) | {"mode": "lines", "line": {"color": RING["color"], "width": 3}},
+        _marks("Within tolerance of the best", boxes)
+        | {"mode": "lines", "line": {"color": RING["color"], "width": 3}},
         _marks("Diverged", diverged) | {"marker": CROSS},
-        _marks("Infeasible", missing) | {"marker": {"symbol": "diamond-open", "color": style.MUTED}},
+        _marks("Infeasible", missing)
+        | {"marker": {"symbol": "diamond-open", "color": style.MUTED}},
     ]
     return style.figure(
         _map_title(results, across, up),
@@ -74,7 +76,9 @@ def scatter_map(results: Results, _: View) -> Figure:
     """Sampled trials in the plane of two parameters."""
     across, up = mapped_pair(results.spec)
     x, y = ParameterAxis(results, across), ParameterAxis(results, up)
-    ended = evenly([t for t in ranked(results) if t.diverged or t.value is not None], style.MOST_MARKS)
+    ended = evenly(
+        [t for t in ranked(results) if t.diverged or t.value is not None], style.MOST_MARKS
+    )
     complete, near = [t for t in reversed(ended) if not t.diverged], _near_best(results, ended)
 
     def at(trials: Sequence[TrialResult]) -> list[tuple[float, float] | None]:
@@ -84,7 +88,11 @@ def scatter_map(results: Results, _: View) -> Figure:
     coloured = {"color": [trial.value for trial in complete], "size": size, "showscale": True}
     traces = [
         _marks("Trials", at(complete))
-        | {"marker": coloured | _colour_scale(results), "showlegend": False, "hoverinfo": "x+y+text"}
+        | {
+            "marker": coloured | _colour_scale(results),
+            "showlegend": False,
+            "hoverinfo": "x+y+text",
+        }
         | {"text": [f"Trial {t.number}: {labels.result(t.value, metric)}" for t in complete]},
         _marks("Within tolerance of the best", at([t for t in complete if t.number in near]))
         | {"marker": RING | {"size": size + 6}},
@@ -92,7 +100,9 @@ def scatter_map(results: Results, _: View) -> Figure:
     ]
     if ended and not results.spec.is_independent(up):
         low, high = min(map(x.place, x.values)), max(map(y.place, y.values))
-        region = _marks("Infeasible: LR above UR", [(low, low), (high, high), (low, high)] * (low < high))
+        region = _marks(
+            "Infeasible: LR above UR", [(low, low), (high, high), (low, high)] * (low < high)
+        )
         traces.insert(0, region | {"mode": "none", "fill": "toself", "fillcolor": style.GRID})
     return style.figure(
         _map_title(results, across, up),
@@ -109,7 +119,9 @@ def parallel(results: Results, _: View) -> Figure:
     spec, complete = results.spec, [t for t in ranked(results) if t.value is not None]
     trials = evenly(complete, MOST_PATHS)
     columns: dict[str, list[Any]] = {name: values_of(results, name) for name in spec.swept}
-    places = {name: {v: n / max(1, len(vs) - 1) for n, v in enumerate(vs)} for name, vs in columns.items()}
+    places = {
+        name: {v: n / max(1, len(vs) - 1) for n, v in enumerate(vs)} for name, vs in columns.items()
+    }
     values = [trial.value or 0 for trial in trials]
     low, high = min(values, default=0), max(values, default=0)
     traces = []
@@ -134,7 +146,7 @@ def parallel(results: Results, _: View) -> Figure:
     titles = [*map(labels.name, columns), "Result"]
     return style.figure(
         "Parallel coordinates",
-        f"{len(trials)} of {len(complete):,} complete trials; yellow is best. Values are spaced by rank.",
+        f"{len(trials)} of {len(complete):,} trials; yellow is best. Values are spaced by rank.",
         traces,
         xaxis=style.axis("", tickvals=[*range(len(titles))], ticktext=[*map(style.text, titles)])
         | {"gridcolor": style.MUTED, "range": [-0.15, len(columns) + 0.45]},
@@ -157,7 +169,10 @@ def history(results: Results, _: View) -> Figure:
     return style.figure(
         "Search history",
         f"{labels.count(len(ended), 'complete trial')}.",
-        [_marks("Trial", evenly(ended, style.MOST_MARKS)) | dots, _marks("Best so far", records) | steps],
+        [
+            _marks("Trial", evenly(ended, style.MOST_MARKS)) | dots,
+            _marks("Best so far", records) | steps,
+        ],
         xaxis=style.axis("Trial"),
         yaxis=style.metric_axis(metric.name),
         showlegend=True,
@@ -171,7 +186,9 @@ def _map_title(results: Results, across: str, up: str) -> str:
 def _near_best(results: Results, trials: Sequence[TrialResult]) -> set[int]:
     sign, tolerance = results.spec.metric.sign, outcomes_of(results).tolerance
     best = next((trial.value for trial in ranked(results) if trial.value is not None), 0.0)
-    return {t.number for t in trials if t.value is not None and sign * (best - t.value) <= tolerance}
+    return {
+        t.number for t in trials if t.value is not None and sign * (best - t.value) <= tolerance
+    }
 
 
 def _colour_scale(results: Results) -> dict[str, Any]:

@@ -80,12 +80,20 @@ def figure(
     title: str, subtitle: str, traces: list[Trace], empty: str = "No results yet", **layout: Any
 ) -> Figure:
     lines = "<br>".join(map(text, textwrap.wrap(subtitle, 62, max_lines=2)))
-    heading = {"text": text(title), "subtitle": {"text": lines, "font": {"size": 11}}}
+    heading: dict[str, Any] = {
+        "text": text(title),
+        "subtitle": {"text": lines, "font": {"size": 11}},
+    }
     heading |= {"y": 1, "yref": "container", "yanchor": "top"}
     compact = {"xref": "container", "tracegroupgap": 0, "font": {"size": 11}}
     base = {
         "title": heading
-        | {"font": {"size": 14, "weight": 600}, "x": 0, "xref": "container", "pad": {"l": 16, "t": 18}},
+        | {
+            "font": {"size": 14, "weight": 600},
+            "x": 0,
+            "xref": "container",
+            "pad": {"l": 16, "t": 18},
+        },
         "font": {"family": "system-ui, sans-serif", "size": 12},
         "margin": {"l": 56, "r": 12, "t": 68 + 12 * lines.count("<br>"), "b": 44},
         "legend": {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "x": 0}

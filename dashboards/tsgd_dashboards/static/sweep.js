@@ -1,5 +1,6 @@
-// Follows a sweep's events, and carries out its buttons. A run's page uses it too.
-import { ask, changeQuery, showOffline } from "./live.js";
+// Follows a sweep's events. A run's page uses it too.
+import { showControls } from "./controls.js";
+import { changeQuery, showOffline } from "./live.js";
 import { markStale } from "./panels.js";
 
 const RECONNECT_MS = 2000;
@@ -16,11 +17,13 @@ function connect() {
     const [before, sweep] = [last, JSON.parse(data)];
     last = sweep;
     showOffline(false);
+    showControls(sweep);
     // Most panels follow only changes of state, and need not be fetched for each new record.
     const changed = ({ dataset: { follows } }) =>
       follows === "revision" || sweep[follows] !== before[follows];
     markStale(changed, sweep.revision);
   };
+  events.addEventListener("deleted", () => location.assign("/"));
   // After an error reply, as while the database is away, a browser would not retry by itself.
   events.onerror = () => {
     events.close();
@@ -28,19 +31,6 @@ function connect() {
     setTimeout(connect, RECONNECT_MS);
   };
 }
-
-document.addEventListener("click", async ({ target }) => {
-  const { action, body, confirm: question } = target.dataset;
-  if (!action || (question && !confirm(question))) return;
-  target.disabled = true;
-  try {
-    await ask(`${api}/${action}`, { method: "POST", body });
-    if (action === "extend") location.reload();
-  } catch (error) {
-    target.disabled = false;
-    alert(error.message);
-  }
-});
 
 const filter = document.getElementById("filter");
 filter?.addEventListener("submit", (event) => event.preventDefault());

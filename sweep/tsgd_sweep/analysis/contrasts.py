@@ -97,9 +97,7 @@ def _groups(outcomes: Outcomes, parameter: str) -> dict[Held, Group]:
     return {held: group for held, group in groups.items() if len(group) > 1}
 
 
-def _lacks_results(
-    results: Results, groups: Mapping[Held, Group], parameter: str
-) -> bool:
+def _lacks_results(results: Results, groups: Mapping[Held, Group], parameter: str) -> bool:
     """Whether a trial that this parameter's comparisons need has no result."""
     planned = Counter(_held(trial.point, parameter) for trial in results.trials)
     return any(count > max(1, len(groups.get(held, ()))) for held, count in planned.items())
@@ -174,7 +172,10 @@ def _levels(
         runs = outcomes.values[rows[value]]
         level = Level(value=value, n=runs.size, diverged=np.isnan(runs).sum(), mean=None, ci=None)
         if value in means:
-            level.mean, level.ci = mean_of(means[value].tolist()), interval_of(means[value].tolist())
+            level.mean, level.ci = (
+                mean_of(means[value].tolist()),
+                interval_of(means[value].tolist()),
+            )
         if value in means and reference in means:
             differences = (means[value] - means[reference]).tolist()
             level.difference, level.difference_ci = mean_of(differences), interval_of(differences)

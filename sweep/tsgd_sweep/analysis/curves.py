@@ -48,7 +48,9 @@ def curves_of(
 
     def series(history: Sequence[Record]) -> Series:
         values = [record[metric] or 0 for record in history]
-        places = [record[position] or 0 for record in history] if position else range(1, len(values) + 1)
+        places = (
+            [record[position] or 0 for record in history] if position else range(1, len(values) + 1)
+        )
         return dict(zip(places, _smoothed(values) if smooth else values, strict=True))
 
     curves = [_curve({seed: series(h) for seed, h in line.items() if h}) for line in reported]

@@ -29,7 +29,7 @@ class Outcomes:
     @property
     def finite(self) -> NDArray[np.bool_]:
         """For each trial, whether none of its runs diverged."""
-        return ~np.isnan(self.values).any(axis=1)  # type: ignore[no-any-return]
+        return np.asarray(~np.isnan(self.values).any(axis=1))
 
     def filled(self) -> Floats:
         """With each diverged run as the worst result that any run had."""

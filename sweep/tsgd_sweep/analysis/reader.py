@@ -8,9 +8,8 @@ from collections.abc import Sequence
 from sqlalchemy import select
 
 from tsgd_sweep.analysis.results import Results, RunResult, TrialResult
-from tsgd_sweep.lifecycle import history_of, no_sweep
+from tsgd_sweep.lifecycle import find_sweep, history_of, no_sweep
 from tsgd_sweep.parameters import Params
-from tsgd_sweep.status import find_sweep
 from tsgd_sweep.store.database import Database
 from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow
 from tsgd_sweep.workload import Record

@@ -21,7 +21,9 @@ def differences(results: Results, experiment: str) -> dict[str, tuple[list[Value
     design = preset_design(experiment)
     ours = [trial.params for trial in results.trials]
     theirs = [configuration.params for configuration in design.configurations]
-    names = [name for name in dict.fromkeys(n for p in theirs + ours for n in p) if name not in DERIVED]
+    names = [
+        name for name in dict.fromkeys(n for p in theirs + ours for n in p) if name not in DERIVED
+    ]
 
     def values(trials: Iterable[Params], name: str) -> list[Value]:
         return list(dict.fromkeys(params[name] for params in trials if name in params))
@@ -34,10 +36,15 @@ def differences(results: Results, experiment: str) -> dict[str, tuple[list[Value
     for name, standard in design.spec.datasets.items():
         used = results.spec.datasets.get(name, standard)
         if used.model_copy(update={"digest": None}) != standard:
-            found["data"] = ([f"{used.train} + {used.test} images"], [f"{standard.train} + {standard.test}"])
+            found["data"] = (
+                [f"{used.train} + {used.test} images"],
+                [f"{standard.train} + {standard.test}"],
+            )
 
     def combinations(trials: Iterable[Params]) -> set[tuple[Value, ...]]:
-        return {tuple(p.get(name) for name in [*names, "variant"] if name not in found) for p in trials}
+        return {
+            tuple(p.get(name) for name in [*names, "variant"] if name not in found) for p in trials
+        }
 
     if combinations(ours) != combinations(theirs):
         found["trials"] = (["other combinations"], ["the preset's"])
@@ -54,7 +61,9 @@ def assess(results: Results, parameter: str, claim: Claim) -> tuple[Standing, Se
     def subset() -> Results:
         trials = [trial for trial in results.trials if concerned(trial.point[parameter])]
         listed = {parameter: list(dict.fromkeys(trial.point[parameter] for trial in trials))}
-        spec = results.spec.model_copy(update={"swept": results.spec.swept | listed, "method": "grid"})
+        spec = results.spec.model_copy(
+            update={"swept": results.spec.swept | listed, "method": "grid"}
+        )
         return replace(results, spec=spec, trials=trials)
 
     found = sensitivity(results.derived(claim, subset))

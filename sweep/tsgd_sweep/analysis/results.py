@@ -18,6 +18,7 @@ class RunResult:
     state: RunState
     value: float | None
     other_value: float | None = None  # Under the summary that the sweep does not use.
+    test_value: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +61,10 @@ class Results:
             return self
 
         def swap(trial: TrialResult) -> TrialResult:
-            runs = [replace(run, value=run.other_value, other_value=run.value) for run in trial.runs]
+            runs = [
+                replace(run, value=run.other_value, other_value=run.value, test_value=None)
+                for run in trial.runs
+            ]
             return replace(trial, runs=runs)
 
         metric = self.spec.metric.model_copy(update={"summary": summary})

@@ -48,7 +48,8 @@ def binned(results: Results, outcomes: Outcomes, parameter: str) -> Effect:
     order = sorted(large, key=lambda value: outcomes.sign * large[value].mean())
     effect.worse, effect.better = order[0], order[-1]
     effect.effect = float(abs(large[order[-1]].mean() - large[order[0]].mean()))
-    if outcomes.seeds > 1 and spec.method not in ADAPTIVE and spec.is_independent(parameter):
+    is_random = spec.method not in ADAPTIVE and spec.pruner is None
+    if outcomes.seeds > 1 and is_random and spec.is_independent(parameter):
         alpha = ALPHA / len(spec.swept) / math.comb(len(large), 2)
         ends = [_welch(a, b, alpha) for a, b in itertools.combinations(large.values(), 2)]
         effect.effect_ci = max(0.0, *(low for low, _ in ends)), max(high for _, high in ends)

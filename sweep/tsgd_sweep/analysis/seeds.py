@@ -1,14 +1,10 @@
 """What a trial's seeds say together of its result."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tsgd_sweep.analysis.intervals import margin_of, mean_of
-from tsgd_sweep.analysis.results import Results, RunResult, TrialResult
-from tsgd_sweep.analysis.slices import evenly
-from tsgd_sweep.workload import Record
-
+from tsgd_sweep.analysis.results import RunResult, TrialResult
 
 
 @dataclass(frozen=True)
@@ -22,12 +18,12 @@ class Estimate:
     margin: float | None  # Half of the 95% t interval.
 
 
-def estimate(trial: TrialResult, value_of: Callable[[RunResult], float | None] = lambda run: run.value) -> Estimate:
+def estimate(
+    trial: TrialResult, value_of: Callable[[RunResult], float | None] = lambda run: run.value
+) -> Estimate:
     found = (value_of(run) for run in trial.runs if run.state == "complete")
     values = [value for value in found if value is not None]
     # A mean of the seeds that survived would flatter a setting that diverges.
-    if trial.diverged or not values:
+    if trial.diverged or not values or any(run.state == "pruned" for run in trial.runs):
         return Estimate(values, trial.diverged, len(trial.runs), None, None)
     return Estimate(values, 0, len(trial.runs), mean_of(values), margin_of(values))
-
-

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from tsgd_sweep.analysis.contrasts import contrast
-from tsgd_sweep.analysis.intervals import ALPHA, critical
+from tsgd_sweep.analysis.intervals import ALPHA, critical, mean_of
 from tsgd_sweep.analysis.outcomes import HAS_RESULT, Noise, Outcomes, outcomes_of
 from tsgd_sweep.analysis.results import Results
 from tsgd_sweep.analysis.sampled import add_importances, binned
@@ -41,7 +41,9 @@ def _assess(results: Results) -> Sensitivity:
         runs=sum(state in HAS_RESULT for state in states),
         diverged=states.count("diverged"),
         seed_noise=(
-            math.sqrt(steady.var(axis=1, ddof=1).mean()) if outcomes.seeds > 1 and steady.size else None
+            math.sqrt(steady.var(axis=1, ddof=1).mean())
+            if outcomes.seeds > 1 and steady.size
+            else None
         ),
         best=best,
         tied=tied,
@@ -65,7 +67,11 @@ def _best_and_tied(outcomes: Outcomes) -> tuple[Best | None, list[int]]:
     scores = outcomes.sign * outcomes.values[rows]
     order = np.argsort(-scores.mean(axis=1), kind="stable")
     first, *others = (outcomes.trials[row] for row in rows[order])
-    best = Best(trial=first.number, params=first.params, value=outcomes.values[rows[order[0]]].mean())
+    best = Best(
+        trial=first.number, params=first.params, value=outcomes.values[rows[order[0]]].mean()
+    )
+    if tested := [run.test_value for run in first.runs if run.test_value is not None]:
+        best.test_value = mean_of(tested)
     if outcomes.seeds == 1 or not others:
         return best, []
     noise, behind = Noise.of(scores), scores[order[0]] - scores[order[1:]]
@@ -75,7 +81,9 @@ def _best_and_tied(outcomes: Outcomes) -> tuple[Best | None, list[int]]:
     return best, [trial.number for trial, tied in zip(others, close, strict=True) if tied]
 
 
-def _best_values(results: Results, outcomes: Outcomes, name: str, effect: Effect) -> dict[Value, None]:
+def _best_values(
+    results: Results, outcomes: Outcomes, name: str, effect: Effect
+) -> dict[Value, None]:
     """Those whose mean is within the tolerance of the best, best first."""
     if results.spec.method in SAMPLED:
         means = zip(outcomes.trials, outcomes.values.mean(axis=1).tolist(), strict=True)
@@ -89,7 +97,11 @@ def _best_values(results: Results, outcomes: Outcomes, name: str, effect: Effect
 def _edge(results: Results, name: str, best: Value) -> Literal["low", "high"] | None:
     """An end of the swept values beyond which the parameter could still go."""
     values = values_of(results, name)
-    if len(values) < 3 or not numeric(values) or best in results.spec.workload.parameters[name].bounds.values():
+    if (
+        len(values) < 3
+        or not numeric(values)
+        or best in results.spec.workload.parameters[name].bounds.values()
+    ):
         return None
     depth = int(EDGE * len(values)) if isinstance(results.spec.swept[name], Range) else 0
     place = values.index(best)

@@ -68,7 +68,7 @@ def ranked(results: Results) -> list[TrialResult]:
 
     def rank(trial: TrialResult) -> tuple[int, float]:
         values = [run.value for run in trial.runs if run.value is not None]
-        if trial.diverged or not values:
+        if trial.diverged or not values or any(run.state == "pruned" for run in trial.runs):
             return 2, not any(run.state == "running" for run in trial.runs)
         mean = sum(value / len(values) for value in values)
         return len(values) < len(trial.runs), -results.spec.metric.sign * mean

@@ -68,7 +68,7 @@ def _judge(
     always, never = diverged.all(axis=2), ~diverged.any(axis=2)
     if low > outcomes.tolerance:
         effect.verdict = "sensitive"
-    elif (always & never[::-1]).sum() > 1:
+    elif (always & np.flipud(never)).sum() > 1:
         effect.verdict, effect.basis = "sensitive", "divergence"
     elif (diverged[0] != diverged[1]).any() or diverged.all():
         effect.basis = "some_diverged"

@@ -1,5 +1,6 @@
 """Connections, transactions and locks. All that differs between SQLite and Postgres is here."""
 
+import secrets
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -17,7 +18,7 @@ from sqlalchemy.orm import Session, sessionmaker
 
 from tsgd_sweep.errors import InvalidInput, SweepError, Unavailable
 from tsgd_sweep.settings import PREFIX
-from tsgd_sweep.store.tables import Base
+from tsgd_sweep.store.tables import Base, StoreRow
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 CONNECT_ARGS = {"sqlite": {"timeout": 30}, "postgresql": {"connect_timeout": 5}}
@@ -41,6 +42,7 @@ class Database:
         )
         with self._explained(), self.exclusive("schema"):
             self._migrate()
+            self.store_id = self._identify()
             self.optuna = optuna.storages.RDBStorage(
                 self.url.render_as_string(hide_password=False), engine_kwargs=options
             )
@@ -89,6 +91,12 @@ class Database:
         except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
             cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
             raise Unavailable(f"The database is unavailable: {cause}") from None
+
+    def _identify(self) -> str:
+        with self.write() as session:
+            if (store := session.scalar(select(StoreRow))) is None:
+                session.add(store := StoreRow(id=secrets.token_hex(8)))
+        return store.id
 
     def _migrate(self) -> None:
         config = alembic.config.Config()

@@ -86,6 +86,11 @@ class SweepRow(Base):
     spec: Mapped[Spec] = mapped_column(Typed(Spec))
     paper: Mapped[str | None] = mapped_column(index=True)
     awaits_data: Mapped[str | None]  # While set, it says which download, and no run is claimed.
+    priority: Mapped[int] = mapped_column(default=0)
+    prunes: Mapped[bool] = mapped_column(default=False)
+    device_seconds: Mapped[float] = mapped_column(default=0.0)
+    note: Mapped[str | None]
+    claimed_at: Mapped[datetime | None]
     unsampled: Mapped[int]  # Trials that a search has yet to choose.
     left_out: Mapped[int] = mapped_column(default=0)
     left_out_reason: Mapped[str | None]
@@ -104,12 +109,17 @@ class SweepRow(Base):
     def study_name(self) -> str:
         return f"{self.id}-{self.spec.name}"
 
+    @property
+    def is_over_budget(self) -> bool:
+        return self.spec.max_hours is not None and self.device_seconds >= 3600 * self.spec.max_hours
+
 
 class TrialRow(Base):
     __tablename__ = "tsgd_trials"
     __table_args__ = (
         UniqueConstraint("sweep_id", "number"),
         Index(None, "sweep_id", "state", "value"),
+        Index(None, "untold", "sweep_id", "number"),
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -120,7 +130,7 @@ class TrialRow(Base):
     state: Mapped[RunState] = mapped_column(default="queued")
     value: Mapped[float | None]
     # True while Optuna's study lacks this state.
-    untold: Mapped[bool] = mapped_column(default=False, index=True)
+    untold: Mapped[bool] = mapped_column(default=False)
 
 
 class RunRow(Base):
@@ -140,6 +150,12 @@ class RunRow(Base):
     value: Mapped[float | None]
     other_value: Mapped[float | None]  # Its best if `value` is its last, and the other way round.
     error: Mapped[str | None]
+    test_value: Mapped[float | None]
+    fingerprint: Mapped[str] = mapped_column(index=True)
+    provenance: Mapped[str | None]  # Set once it has a result that others may reuse.
+    reused: Mapped[bool] = mapped_column(default=False)
+    has_weights: Mapped[bool] = mapped_column(default=False)
+    device_share: Mapped[float] = mapped_column(default=1.0)
     attempts: Mapped[int] = mapped_column(default=0)
     failures: Mapped[int] = mapped_column(default=0)
     lease_token: Mapped[str | None] = mapped_column(unique=True)
@@ -176,7 +192,18 @@ class WorkerRow(Base):
     slots: Mapped[int]
     note: Mapped[str]
     workloads: Mapped[list[str]] = mapped_column(JSON)
+    versions: Mapped[dict[str, str]] = mapped_column(JSON)
+    precision: Mapped[str]
+    first_seen: Mapped[datetime]
     last_seen: Mapped[datetime]
+
+
+class StoreRow(Base):
+    """One row, whose random id names this database's folders in the home."""
+
+    __tablename__ = "tsgd_store"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
 
 
 class WorkloadRow(Base):

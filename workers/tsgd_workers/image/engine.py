@@ -50,7 +50,9 @@ class Engine:
         self.model = blueprint.new_model(seed=0).to(self.device)
         self.model.to(memory_format=torch.channels_last)
         self.params: list[Tensor] = list(self.model.parameters())
-        self.moments = [list(map(torch.zeros_like, self.params)) for _ in range(blueprint.rule.buffers)]
+        self.moments = [
+            list(map(torch.zeros_like, self.params)) for _ in range(blueprint.rule.buffers)
+        ]
         # Sums of the loss, of correct answers and of images, read once for each record.
         self.train_totals = torch.zeros(3, dtype=torch.float64, device=self.device)
         self.score_totals = torch.zeros_like(self.train_totals)
@@ -90,7 +92,10 @@ class Engine:
     def update(self, grads: list[Tensor], numbers: Tensor) -> None:
         if self.blueprint.precision == "fp16":
             numbers = self._unscale(grads, numbers)
-        rule, scalars = self.blueprint.rule, numbers.tolist() if self.numbers_on_host else numbers.unbind()
+        rule, scalars = (
+            self.blueprint.rule,
+            numbers.tolist() if self.numbers_on_host else numbers.unbind(),
+        )
         rule.update(self.params, grads, self.moments, rule.numbers(*scalars))
 
     def step(self, rows: Tensor, numbers: Tensor) -> None:

@@ -86,14 +86,25 @@ def plan_for(images: Images, device: str, params: ImageRun) -> Plan:
         columns=1 if params.augment == "none" else 4,
     )
     compiled = params.steps >= COMPILE_FROM_STEPS
-    return Plan(images, device, params.model, params.width, params.precision, RULES[params.optimizer], batches, compiled)
+    return Plan(
+        images,
+        device,
+        params.model,
+        params.width,
+        params.precision,
+        RULES[params.optimizer],
+        batches,
+        compiled,
+    )
 
 
 def build(plan: Plan, new_capture: Callable[[], Capture] | None) -> tuple[Engine, str]:
     """The fastest engine that agrees with the plain one, and why any faster one was passed over."""
     _release_memory(plan.device)
     precision = choose_precision(plan.precision, plan.device)
-    blueprint = Blueprint(_on_device(plan.images, plan.device), plan.model, plan.width, precision, plan.rule)
+    blueprint = Blueprint(
+        _on_device(plan.images, plan.device), plan.model, plan.width, precision, plan.rule
+    )
     if new_capture is None:
         return Engine(blueprint), ""
     torch.backends.cudnn.benchmark = True

@@ -1,18 +1,13 @@
 """Where a data set's arrays come from: the service's file, or scikit-learn."""
 
-import tempfile
-from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import NDArray
 
 from tsgd_sweep.errors import SweepError
-from tsgd_sweep.files import draft, publish
 from tsgd_sweep.image import STANDARD_DATASETS
-from tsgd_sweep.settings import load_settings
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -40,5 +35,3 @@ def _digits() -> Arrays:
         "x_test": images[test],
         "y_test": digits.target[test],
     }
-
-

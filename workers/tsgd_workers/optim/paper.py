@@ -63,7 +63,9 @@ class _Transitioning(Optimizer):
     def _rules(self, group: Group) -> dict[str, bool]:
         raise NotImplementedError
 
-    def _update(self, group: Group, params: list[Tensor], grads: list[Tensor], buffers: Buffers) -> None:
+    def _update(
+        self, group: Group, params: list[Tensor], grads: list[Tensor], buffers: Buffers
+    ) -> None:
         raise NotImplementedError
 
 
@@ -105,7 +107,9 @@ class TSGD(_Transitioning):
             "0 ≤ dampening ≤ 1": 0 <= group["dampening"] <= 1,
         }
 
-    def _update(self, group: Group, params: list[Tensor], grads: list[Tensor], buffers: Buffers) -> None:
+    def _update(
+        self, group: Group, params: list[Tensor], grads: list[Tensor], buffers: Buffers
+    ) -> None:
         schedule = Schedule(_gamma(group), group["ur"], group["lr"], group["steps"])
         constants = (group["momentum"], group["dampening"], group["weight_decay"])
         numbers = Momentum(schedule.rate(group["step"]), schedule.weight(group["step"]), *constants)
@@ -150,7 +154,9 @@ class TAdam(_Transitioning):
             "eps > 0": group["eps"] > 0,
         }
 
-    def _update(self, group: Group, params: list[Tensor], grads: list[Tensor], buffers: Buffers) -> None:
+    def _update(
+        self, group: Group, params: list[Tensor], grads: list[Tensor], buffers: Buffers
+    ) -> None:
         step = group["step"]
         schedule = Schedule(_gamma(group), group["lr"], group["lr"], group["steps"])
         constants = [group[name] for name in ("betas", "eps", "weight_decay", "bias_correction")]

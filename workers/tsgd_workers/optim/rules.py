@@ -76,7 +76,9 @@ def _momentum_at(params: Mapping[str, Any], _: int, rate: float, weight: float) 
     return Momentum(rate, weight, beta, dampening, params["weight_decay"])
 
 
-def _adaptive_at(params: Mapping[str, Any], step: int, rate: float, weight: float) -> Sequence[float]:
+def _adaptive_at(
+    params: Mapping[str, Any], step: int, rate: float, weight: float
+) -> Sequence[float]:
     optimizer, eps, decay = params["optimizer"], params["eps"], params["weight_decay"]
     if optimizer == "adagrad":
         return Adaptive(rate, 0.0, 1.0, 0.0, 1.0, 1.0, 1.0, eps, 0.0, math.inf, decay)

@@ -9,16 +9,30 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "tsgd_store",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_tsgd_store"),
+    )
+    op.create_table(
         "tsgd_sweeps",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("workload", sa.Text(), nullable=False),
         sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("paper", sa.Text(), nullable=True),
+        sa.Column("awaits_data", sa.Text(), nullable=True),
+        sa.Column("priority", sa.Integer(), nullable=False),
+        sa.Column("prunes", sa.Boolean(), nullable=False),
+        sa.Column("device_seconds", sa.Double(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.Column("claimed_at", sa.DateTime(), nullable=True),
         sa.Column("unsampled", sa.Integer(), nullable=False),
         sa.Column("left_out", sa.Integer(), nullable=False),
         sa.Column("left_out_reason", sa.Text(), nullable=True),
         sa.Column("error", sa.Text(), nullable=True),
         sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("state_changes", sa.Integer(), nullable=False),
+        sa.Column("generation", sa.Integer(), nullable=False),
         sa.Column("idempotency_key", sa.Text(), nullable=True),
         sa.Column("request_digest", sa.Text(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
@@ -27,6 +41,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("idempotency_key", name="uq_tsgd_sweeps_idempotency_key"),
         sqlite_autoincrement=True,
     )
+    op.create_index("ix_tsgd_sweeps_paper", "tsgd_sweeps", ["paper"], unique=False)
     op.create_index("ix_tsgd_sweeps_state", "tsgd_sweeps", ["state"], unique=False)
     op.create_table(
         "tsgd_workers",
@@ -36,6 +51,9 @@ def upgrade() -> None:
         sa.Column("slots", sa.Integer(), nullable=False),
         sa.Column("note", sa.Text(), nullable=False),
         sa.Column("workloads", sa.JSON(), nullable=False),
+        sa.Column("versions", sa.JSON(), nullable=False),
+        sa.Column("precision", sa.Text(), nullable=False),
+        sa.Column("first_seen", sa.DateTime(), nullable=False),
         sa.Column("last_seen", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_tsgd_workers"),
     )
@@ -67,7 +85,12 @@ def upgrade() -> None:
         ["sweep_id", "state", "value"],
         unique=False,
     )
-    op.create_index("ix_tsgd_trials_untold", "tsgd_trials", ["untold"], unique=False)
+    op.create_index(
+        "ix_tsgd_trials_untold_sweep_id_number",
+        "tsgd_trials",
+        ["untold", "sweep_id", "number"],
+        unique=False,
+    )
     op.create_table(
         "tsgd_runs",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -76,7 +99,14 @@ def upgrade() -> None:
         sa.Column("seed", sa.Integer(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("value", sa.Double(), nullable=True),
+        sa.Column("other_value", sa.Double(), nullable=True),
         sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("test_value", sa.Double(), nullable=True),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("provenance", sa.Text(), nullable=True),
+        sa.Column("reused", sa.Boolean(), nullable=False),
+        sa.Column("has_weights", sa.Boolean(), nullable=False),
+        sa.Column("device_share", sa.Double(), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),
         sa.Column("failures", sa.Integer(), nullable=False),
         sa.Column("lease_token", sa.Text(), nullable=True),
@@ -103,6 +133,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("trial_id", "seed", name="uq_tsgd_runs_trial_id_seed"),
         sqlite_autoincrement=True,
     )
+    op.create_index("ix_tsgd_runs_fingerprint", "tsgd_runs", ["fingerprint"], unique=False)
     op.create_index(
         "ix_tsgd_runs_state_lease_expires", "tsgd_runs", ["state", "lease_expires"], unique=False
     )

@@ -1,0 +1,77 @@
+"""Commands that act on a sweep."""
+
+from typing import Annotated
+
+import typer
+
+from tsgd_api.cli.options import Json
+from tsgd_api.cli.progress import print_sweep
+from tsgd_sweep import Client, Sweep
+
+app = typer.Typer()
+
+
+def _add(action: str, help_text: str) -> None:
+    @app.command(action, help=help_text)
+    def command(sweep_id: int, as_json: Json = False) -> None:
+        with Client() as client:
+            sweep: Sweep = getattr(client.sweep(sweep_id), action)()
+        print_sweep(sweep, as_json)
+
+
+_add("pause", "Have a sweep's runs checkpoint and give their devices up.")
+_add("resume", "Go on with a paused sweep.")
+_add("cancel", "End a sweep. Its finished runs are kept.")
+_add("retry", "Queue a sweep's failed and cancelled runs again.")
+
+
+@app.command()
+def extend(
+    sweep_id: int,
+    seeds: Annotated[
+        str | None, typer.Option(help="How many more, or a list such as [7, 8].")
+    ] = None,
+    trials: Annotated[int | None, typer.Option(help="How many more.")] = None,
+    values: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="NAME=VALUES", help="New values, as in ur=[0.3, 0.4]. Repeatable."
+        ),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Add seeds, trials or values to a sweep. No run is repeated."""
+    from tsgd_sweep import sweepfile
+
+    counts = [f"{key}={given}" for key, given in (("seeds", seeds), ("trials", trials)) if given]
+    more = sweepfile.read(b"{}", [*counts, *(values or [])])
+    with Client() as client:
+        print_sweep(client.sweep(sweep_id).extend(**more), as_json)
+
+
+@app.command()
+def adjust(
+    sweep_id: int,
+    priority: Annotated[
+        int | None, typer.Option(help="Higher goes first. Sweeps start at 0.")
+    ] = None,
+    max_hours: Annotated[float | None, typer.Option(help="Its budget of device time.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Change a sweep's priority or its budget."""
+    changes = {"priority": priority, "max_hours": max_hours}
+    with Client() as client:
+        given = {name: value for name, value in changes.items() if value is not None}
+        print_sweep(client.sweep(sweep_id).adjust(**given), as_json)
+
+
+@app.command()
+def delete(
+    sweep_id: int, yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False
+) -> None:
+    """Remove a sweep, with its runs, its study and its files."""
+    with Client() as client:
+        sweep = client.sweep(sweep_id)
+        if yes or typer.confirm(f"Delete {sweep.name} ({sweep.tally})?", abort=True):
+            sweep.delete()
+    typer.echo(f"Deleted sweep {sweep_id}.")

@@ -1,0 +1,57 @@
+"""Acting on a sweep."""
+
+from fastapi import APIRouter
+
+from tsgd_api.routes.inputs import BaseUrl, Body, Id, Service, raw_body
+from tsgd_sweep.limits import MESSAGE_BYTES
+from tsgd_sweep.views import Adjustment, SweepView
+
+router = APIRouter(tags=["Control"])
+
+
+@router.post("/sweeps/{sweep_id}/pause")
+def pause(sweep_id: Id, service: Service, base_url: BaseUrl) -> SweepView:
+    """Have its runs checkpoint and give their devices up."""
+    service.control.pause(sweep_id)
+    return service.status.sweep(sweep_id, base_url)
+
+
+@router.post("/sweeps/{sweep_id}/resume")
+def resume(sweep_id: Id, service: Service, base_url: BaseUrl) -> SweepView:
+    """Go on after a pause."""
+    service.control.resume(sweep_id)
+    return service.status.sweep(sweep_id, base_url)
+
+
+@router.post("/sweeps/{sweep_id}/cancel")
+def cancel(sweep_id: Id, service: Service, base_url: BaseUrl) -> SweepView:
+    """End it. Its finished runs are kept."""
+    service.control.cancel(sweep_id)
+    return service.status.sweep(sweep_id, base_url)
+
+
+@router.post("/sweeps/{sweep_id}/retry")
+def retry(sweep_id: Id, service: Service, base_url: BaseUrl) -> SweepView:
+    """Queue its failed and cancelled runs again."""
+    service.control.retry(sweep_id)
+    return service.status.sweep(sweep_id, base_url)
+
+
+@router.post("/sweeps/{sweep_id}/extend", openapi_extra=raw_body("application/yaml"))
+def extend(sweep_id: Id, content: Body, service: Service, base_url: BaseUrl) -> SweepView:
+    """Add to it. The body has seeds or trials (how many more), or parameters' new values."""
+    service.control.extend(sweep_id, content)
+    return service.status.sweep(sweep_id, base_url)
+
+
+@router.patch("/sweeps/{sweep_id}", max_body_size=MESSAGE_BYTES)
+def adjust(sweep_id: Id, changes: Adjustment, service: Service, base_url: BaseUrl) -> SweepView:
+    """Change its priority or its budget."""
+    service.control.adjust(sweep_id, changes)
+    return service.status.sweep(sweep_id, base_url)
+
+
+@router.delete("/sweeps/{sweep_id}", status_code=204)
+def delete(sweep_id: Id, service: Service) -> None:
+    """Remove it, with its runs, its study and its files."""
+    service.control.delete(sweep_id)

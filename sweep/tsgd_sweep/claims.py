@@ -1,0 +1,141 @@
+"""Which run a worker gets next."""
+
+import threading
+from collections import defaultdict
+from contextlib import suppress
+from datetime import timedelta
+
+from sqlalchemy import func, select, update
+from sqlalchemy.orm import Session, aliased
+
+from tsgd_sweep import lifecycle, reuse, search
+from tsgd_sweep.clock import Clock
+from tsgd_sweep.errors import NotFound, Unavailable
+from tsgd_sweep.protocol import Claim, ClaimRequest
+from tsgd_sweep.settings import Settings
+from tsgd_sweep.store.database import Database
+from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow, WorkerRow
+from tsgd_sweep.views import OPEN
+
+SAMPLER_WAIT_SECONDS = 2
+
+
+class Claims:
+    def __init__(self, database: Database, settings: Settings, clock: Clock) -> None:
+        self._database = database
+        self._settings = settings
+        self._clock = clock
+        self._sampling: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
+
+    def claim(self, request: ClaimRequest) -> Claim | None:
+        """From the sweep of the highest priority; among equals, the one that has the fewest
+        workers, and then the one that has waited longest. A repeat gets the same run."""
+        with self._database.read() as session:
+            if run := session.scalar(select(RunRow).where(RunRow.lease_token == request.token)):
+                sweep = session.get_one(SweepRow, run.sweep_id)
+                return self._claim_of(sweep, run) if run.state == "running" else None
+            mine = select(func.count()).where(RunRow.sweep_id == SweepRow.id)
+            waiting = select(RunRow.id).where(
+                RunRow.sweep_id == SweepRow.id, RunRow.state == "queued"
+            )
+            sweeps = session.scalars(
+                select(SweepRow)
+                .where(SweepRow.state.in_(OPEN), SweepRow.workload.in_(request.workloads))
+                .where(SweepRow.awaits_data.is_(None), waiting.exists() | (SweepRow.unsampled > 0))
+                .order_by(
+                    SweepRow.priority.desc(),
+                    mine.where(RunRow.state == "running").scalar_subquery(),
+                )
+                .order_by(SweepRow.claimed_at.asc().nulls_first(), SweepRow.id)
+            ).all()
+        # A sampler that is busy for another worker is waited for only if nothing else is to do.
+        for patience in (0, SAMPLER_WAIT_SECONDS):
+            for sweep in sweeps:
+                with suppress(NotFound):  # It was deleted meanwhile.
+                    if claim := self._from(sweep, request, patience):
+                        return claim
+            sweeps = [sweep for sweep in sweeps if sweep.unsampled]
+        return None
+
+    def _from(self, sweep: SweepRow, request: ClaimRequest, patience: float) -> Claim | None:
+        claim, sampling = self._take(sweep, request), self._sampling[sweep.id]
+        if claim is None and sweep.unsampled and sampling.acquire(timeout=patience):
+            try:
+                while not (claim := self._take(sweep, request)) and self._sample(sweep.id):
+                    pass
+            finally:
+                sampling.release()
+        return claim
+
+    def _take(self, sweep: SweepRow, request: ClaimRequest) -> Claim | None:
+        """Runs that need no training are ended on the way."""
+        while True:
+            now = self._clock()
+            with self._database.write() as session:
+                if session.scalar(select(RunRow.id).where(RunRow.lease_token == request.token)):
+                    raise Unavailable("The same claim was being answered already. Repeat it.")
+                worker = session.get(WorkerRow, request.worker)
+                reusing = reuse.applies(sweep.spec, worker)
+                if (run := self._lease_next(session, sweep.id, request, reusing)) is None:
+                    return None
+                run.worker_name = worker.name if worker else None
+                run.device_share = 1 / max(1, worker.slots if worker else 1)
+                run.started_at, run.reported_at = run.started_at or now, now
+                locked = lifecycle.start(session, run, now)
+                if not (reusing and worker and reuse.adopt(session, locked, run, worker, now)):
+                    return self._claim_of(locked, run)
+
+    def _lease_next(
+        self, session: Session, sweep_id: int, request: ClaimRequest, reusing: bool
+    ) -> RunRow | None:
+        waiting, twin = aliased(RunRow), aliased(RunRow)
+        first = select(waiting.id).where(waiting.sweep_id == sweep_id, waiting.state == "queued")
+        if reusing:  # If its twin is being trained now, it waits for that result.
+            training = (twin.fingerprint == waiting.fingerprint) & (twin.state == "running")
+            first = first.where(~select(twin.id).where(training).exists())
+        first = first.order_by(waiting.id).limit(1).with_for_update(skip_locked=True)
+        return session.scalar(
+            update(RunRow)
+            .where(RunRow.id == first.scalar_subquery(), RunRow.state == "queued")
+            .values(
+                state="running",
+                attempts=RunRow.attempts + 1,
+                lease_token=request.token,
+                lease_expires=self._clock() + timedelta(seconds=self._settings.lease_seconds),
+                sequence=0,
+                worker_id=request.worker,
+            )
+            .returning(RunRow)
+        )
+
+    def _claim_of(self, sweep: SweepRow, run: RunRow) -> Claim:
+        return Claim(
+            run_id=run.id,
+            sweep_id=sweep.id,
+            token=str(run.lease_token),
+            workload=sweep.workload,
+            params=sweep.spec.arguments(run.trial.params),
+            seed=run.seed,
+            dataset=sweep.spec.dataset_of(run.trial.params),
+            checkpoints=run.checkpoints,
+            keep_weights=sweep.spec.keep_weights,
+            checkpoint_seconds=self._settings.checkpoint_seconds,
+            hang_seconds=self._settings.hang_seconds,
+        )
+
+    def _sample(self, sweep_id: int) -> bool:
+        """Let the search add a trial, holding no database lock. False when it has no more."""
+        with self._database.read() as session:
+            sweep = lifecycle.find_sweep(session, sweep_id)
+            if not sweep.unsampled or sweep.state not in OPEN:
+                return False
+            query = select(TrialRow).where(TrialRow.sweep_id == sweep_id).order_by(TrialRow.number)
+            trials = session.scalars(query).all()
+        design = search.propose(sweep.spec, trials)
+        with self._database.write() as session:
+            sweep = lifecycle.touch(session, sweep_id)
+            # Another service process may have been quicker, or the sweep cancelled.
+            if sweep.unsampled and lifecycle.count_trials(session, sweep_id) == len(trials):
+                lifecycle.add_trials(session, sweep, design, first=len(trials))
+                sweep.unsampled = sweep.unsampled - 1 if design.configurations else 0
+        return True

@@ -1,0 +1,126 @@
+"""What users can do to a sweep once it is queued."""
+
+from sqlalchemy import delete, select, update
+
+from tsgd_sweep import lifecycle, reuse, sweepfile
+from tsgd_sweep.clock import Clock
+from tsgd_sweep.datasets import Datasets
+from tsgd_sweep.designs import expand
+from tsgd_sweep.errors import Conflict
+from tsgd_sweep.extension import extended
+from tsgd_sweep.run_files import RunFiles
+from tsgd_sweep.spec import ADAPTIVE
+from tsgd_sweep.store.database import Database
+from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow
+from tsgd_sweep.studies import Studies
+from tsgd_sweep.supply import awaited
+from tsgd_sweep.views import Adjustment
+
+
+class Control:
+    def __init__(
+        self,
+        database: Database,
+        datasets: Datasets,
+        studies: Studies,
+        files: RunFiles,
+        clock: Clock,
+    ) -> None:
+        self._database = database
+        self._datasets = datasets
+        self._studies = studies
+        self._files = files
+        self._clock = clock
+
+    def pause(self, sweep_id: int) -> None:
+        """Workers learn of it from their next heartbeat, checkpoint, and hand their runs back."""
+        with self._database.write() as session:
+            _unended(lifecycle.touch(session, sweep_id)).state = "paused"
+
+    def resume(self, sweep_id: int) -> None:
+        with self._database.write() as session:
+            sweep = _unended(lifecycle.touch(session, sweep_id))
+            if sweep.state == "paused":
+                sweep.state = "running"
+
+    def cancel(self, sweep_id: int) -> None:
+        with self._database.write() as session:
+            lifecycle.close(session, sweep_id, "cancelled", self._clock())
+
+    def retry(self, sweep_id: int) -> None:
+        """Queue its failed and cancelled runs again. A diverged run is a result, and stays."""
+        again = (RunRow.sweep_id == sweep_id) & RunRow.state.in_(("failed", "cancelled"))
+        fresh = {"attempts": 0, "failures": 0, "progress": 0.0, "details": {}, "lease_token": None}
+        with self._database.write() as session:
+            queued = (
+                update(RunRow)
+                .where(again)
+                .values(state="queued", finished_at=None, error=None, **fresh)
+            )
+            count = len(session.scalars(queued.returning(RunRow.id)).all())
+            sweep = lifecycle.touch(session, sweep_id)
+            if sweep.spec.method in ADAPTIVE:
+                sweep.unsampled = (sweep.spec.trials or 0) - lifecycle.count_trials(
+                    session, sweep_id
+                )
+            if count or (sweep.unsampled and sweep.finished_at):
+                _check_budget(sweep)
+                lifecycle.reopen(session, sweep)
+
+    def extend(self, sweep_id: int, content: bytes) -> None:
+        """Add seeds, trials or values. No run is repeated."""
+        request = sweepfile.read(content)
+        with self._database.read() as session:
+            old = lifecycle.find_sweep(session, sweep_id).spec
+            trials = select(TrialRow.params).where(TrialRow.sweep_id == sweep_id)
+            trained = session.scalars(trials.order_by(TrialRow.number)).all()
+        design = expand(extended(old, request, self._datasets.all()), trained)
+        if (spec := design.spec) == old:
+            return
+        with self._database.write() as session:
+            sweep = lifecycle.touch(session, sweep_id)
+            if sweep.spec != old:
+                raise Conflict("The sweep changed meanwhile. Look at it, and try again.")
+            _check_budget(sweep)
+            sweep.spec, sweep.awaits_data = spec, awaited(spec)
+            lifecycle.add_runs(session, sweep, spec.seeds[len(old.seeds) :])
+            if spec.method in ADAPTIVE:
+                sweep.unsampled += (spec.trials or 0) - (old.trials or 0)
+            else:
+                sweep.left_out = 0 if design.left_out else sweep.left_out
+                lifecycle.add_trials(session, sweep, design, first=len(trained))
+            lifecycle.reopen(session, sweep)
+            reuse.adopt_waiting(session, sweep, self._clock())
+
+    def adjust(self, sweep_id: int, changes: Adjustment) -> None:
+        with self._database.write() as session:
+            sweep = lifecycle.touch(session, sweep_id)
+            sweep.spec = sweep.spec.model_copy(update=changes.model_dump(exclude_unset=True))
+            sweep.priority = sweep.spec.priority
+
+    def delete(self, sweep_id: int) -> None:
+        """With its study and its files. Runs that reused its results have their own copy."""
+        self.cancel(sweep_id)
+        mine = RunRow.sweep_id == sweep_id
+        with self._studies.removing(sweep_id), self._database.write() as session:
+            kept = session.scalars(select(RunRow.id).where(mine, RunRow.has_weights)).all()
+            session.execute(delete(RunRow).where(mine))
+            session.execute(delete(SweepRow).where(SweepRow.id == sweep_id))
+        for run_id in kept:
+            self._files.weights(run_id).unlink(missing_ok=True)
+
+
+def _unended(sweep: SweepRow) -> SweepRow:
+    if sweep.finished_at:
+        raise Conflict(
+            f"Sweep {sweep.id} has ended as {sweep.state}. To go on, retry or extend it."
+        )
+    return sweep
+
+
+def _check_budget(sweep: SweepRow) -> None:
+    if sweep.is_over_budget:
+        raise Conflict(
+            f"Sweep {sweep.id} has used its max_hours. First raise that: "
+            f"tsgd-sweep adjust {sweep.id} --max-hours HOURS"
+        )

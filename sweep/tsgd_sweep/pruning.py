@@ -1,0 +1,143 @@
+"""Optuna's pruners: whether a trial has fallen far enough behind to stop.
+
+A trial is judged on its first seed's run, so all are compared on the same seed. The pruner works
+on a study in memory, which is only a cache of our tables: a record costs it no SQL.
+"""
+
+import functools
+import math
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import optuna
+from optuna.trial import TrialState
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from tsgd_sweep.lifecycle import history_of
+from tsgd_sweep.spec import Spec
+from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow
+from tsgd_sweep.views import OPEN
+from tsgd_sweep.workload import Record
+
+LOOKS = 27  # At most, in a run of known length. A power of Hyperband's factor of 3.
+
+
+@dataclass
+class _Followed:
+    trial: optuna.Trial
+    seen: int = 0
+    pruned_after: int | None = None
+    ended: bool = False
+
+
+class Judge:
+    """One sweep's pruner. Feed it each trial's records in order."""
+
+    def __init__(self, spec: Spec) -> None:
+        assert spec.pruner is not None
+        self._spec, self._after = spec, spec.pruner.after
+        longest = LOOKS if "epochs" in spec.workload.parameters else "auto"
+        pruners = {
+            "median": optuna.pruners.MedianPruner(),
+            "hyperband": optuna.pruners.HyperbandPruner(max_resource=longest),
+        }
+        self._study = optuna.create_study(
+            study_name=str(spec.sampler_seed),  # Hyperband draws its brackets from the name.
+            direction=spec.metric.goal,
+            sampler=optuna.samplers.RandomSampler(),
+            pruner=pruners[spec.pruner.name],
+        )
+        self.trials: list[_Followed] = []
+        self.lock = threading.Lock()
+
+    def follow(self, number: int) -> _Followed:
+        while len(self.trials) <= number:
+            self.trials.append(_Followed(self._study.ask()))
+        return self.trials[number]
+
+    def feed(
+        self, number: int, params: Mapping[str, Any], start: int, records: Sequence[Record]
+    ) -> int | None:
+        """How many records the trial keeps, if it is to be pruned."""
+        followed, length = self.follow(number), _length(params)
+        for count, record in enumerate(records, start + 1):
+            if count <= followed.seen or followed.ended or followed.pruned_after:
+                continue
+            followed.seen = count
+            # Looks come at the same shares of every run, whatever its length.
+            look, last = (n * LOOKS // length if length else n for n in (count, count - 1))
+            if look == last or (value := record.get(self._spec.metric.name)) is None:
+                continue
+            followed.trial.report(value, look)
+            if followed.trial.should_prune() and self._may_stop(params, count, length):
+                followed.pruned_after = count
+        return followed.pruned_after
+
+    def end(self, number: int, value: float | None) -> None:
+        followed = self.follow(number)
+        followed.ended = True
+        self._study.tell(followed.trial, value, TrialState.PRUNED if value is None else None)
+
+    def _may_stop(self, params: Mapping[str, Any], count: int, length: int | None) -> bool:
+        """A late transition or a high rate looks worst early, and often finishes best."""
+        if length is None:
+            return True
+        earliest = params.get("transition", 0.0) if self._after is None else self._after
+        return isinstance(earliest, int | float) and earliest * length <= count < length
+
+
+def _length(params: Mapping[str, Any]) -> int | None:
+    """How many records the run will have, where its parameters tell."""
+    if params.get("record_every") and params.get("steps"):
+        return math.ceil(float(params["steps"] / params["record_every"]))
+    epochs = params.get("epochs")
+    return epochs if type(epochs) is int and epochs > 0 else None
+
+
+class Pruning:
+    def __init__(self) -> None:
+        self._slots = functools.lru_cache(maxsize=64)(self._slot)
+
+    @staticmethod
+    def _slot(_sweep_id: int, _generation: int) -> list[Judge]:
+        return []
+
+    def verdict(
+        self, session: Session, sweep: SweepRow, run: RunRow, start: int, records: Sequence[Record]
+    ) -> int | None:
+        """How many records the run keeps, if these get it pruned."""
+        if sweep.spec.pruner is None or run.seed != sweep.spec.seeds[0]:
+            return None
+        if not (slot := self._slots(sweep.id, sweep.generation)):
+            slot.append(Judge(sweep.spec))
+        with (judge := slot[0]).lock:
+            _catch_up(session, sweep, judge)
+            return judge.feed(run.trial.number, run.trial.params, start, records)
+
+
+def _catch_up(session: Session, sweep: SweepRow, judge: Judge) -> None:
+    """With what another service process stored, or this one before a restart."""
+    unended = [number for number, followed in enumerate(judge.trials) if not followed.ended]
+    newest = select(RunRow.trial_id).where(RunRow.sweep_id == sweep.id, RunRow.state == "running")
+    last = session.scalar(select(func.max(TrialRow.number)).where(TrialRow.id.in_(newest))) or 0
+    rows = session.execute(
+        select(
+            TrialRow.number, TrialRow.params, RunRow.id, RunRow.state, RunRow.records, RunRow.value
+        )
+        .join(RunRow)
+        .where(TrialRow.sweep_id == sweep.id, RunRow.seed == sweep.spec.seeds[0])
+        .where(
+            TrialRow.number.between(min(unended, default=len(judge.trials)), max([last, *unended]))
+        )
+        .order_by(TrialRow.number)
+    )
+    for number, params, run_id, state, records, value in rows.all():
+        if (followed := judge.follow(number)).ended:
+            continue
+        if records > followed.seen:
+            judge.feed(number, params, 0, history_of(session, run_id))
+        if state not in OPEN:
+            judge.end(number, value)

@@ -1,0 +1,103 @@
+import pytest
+
+
+def curve(claim):
+    if claim.params["ur"] > 1:
+        return None
+    return [
+        {"test_accuracy": 0.9, "train_loss": 2},
+        {"test_accuracy": claim.params["ur"], "train_loss": 1},
+    ]
+
+
+@pytest.fixture
+def desk(desk):
+    desk.new_worker("v1")
+    return desk
+
+
+def trained(desk, parameters, **keys):
+    desk.submit(parameters, "image", **keys)
+    return [claim.params["ur"] for claim in desk.train(curve)]
+
+
+def test_a_shared_value_is_trained_once_and_outlives_its_first_sweep(desk):
+    assert trained(desk, {"ur": [0.05, 0.1]}) == [0.05, 0.1]
+    second = desk.submit({"ur": [0.1, 0.2]}, "image")
+    assert [(run.state, run.reused) for run in desk.runs(second)] == [
+        ("complete", True),
+        ("queued", False),
+    ]
+    assert [claim.params["ur"] for claim in desk.train(curve)] == [0.2]
+    desk.service.control.delete(1)
+    assert [
+        r["test_accuracy"] for r in desk.service.status.run(desk.runs(second)[0].id).history
+    ] == [0.9, 0.1]
+    assert [trial.value for trial in desk.study(second).trials] == [0.1, 0.2]
+
+
+def test_sweeps_queued_together_train_their_shared_default_once(desk):
+    sweeps = [
+        desk.submit({name: values}, "image")
+        for name, values in [("ur", [0.1]), ("lr", [0.005]), ("transition", ["3/8"])]
+    ]
+    claim = desk.claim()
+    assert desk.claim() is None
+    desk.report(claim, curve(claim), outcome="complete")
+    assert desk.train(curve) == []
+    assert [desk.sweep(sweep_id).state for sweep_id in sweeps] == ["finished"] * 3
+
+
+def test_a_reused_run_is_judged_by_its_own_sweeps_metric_and_divergence_is_reused(desk):
+    trained(desk, {"ur": [0.1, 5]})
+    assert trained(desk, {"ur": [0.1, 5]}, metric={"summary": "best"}) == []
+    assert [(run.state, run.value) for run in desk.runs(2)] == [
+        ("complete", 0.9),
+        ("diverged", None),
+    ]
+
+
+def replace_data(desk):
+    index = desk.settings.home / "datasets/cifar10.json"
+    index.write_text(index.read_text().replace("0" * 64, "1" * 64))
+
+
+@pytest.mark.parametrize(
+    ("change", "keys"),
+    [
+        (replace_data, {}),
+        (lambda desk: desk.new_worker("v2"), {}),
+        (lambda desk: desk.new_worker("v1", "bf16"), {}),
+        (lambda desk: None, {"seeds": [2]}),
+        (lambda desk: None, {"reuse": False}),
+        (lambda desk: None, {"keep_weights": True}),
+    ],
+)
+def test_nothing_stale_is_reused(desk, change, keys):
+    trained(desk, {})
+    change(desk)
+    assert trained(desk, {}, **keys) == [0.1]
+
+
+def test_code_edited_while_no_worker_ran_trains_afresh(desk):
+    trained(desk, {})
+    desk.service.scheduler.leave(desk.worker)
+    desk.submit({}, "image")
+    desk.new_worker("v2")
+    assert len(desk.train(curve)) == 1
+
+
+def test_a_run_that_resumed_under_other_code_is_not_reused(desk):
+    desk.submit({}, "image")
+    desk.report(desk.claim(), outcome="released")
+    desk.new_worker("v2")
+    desk.details["resumed"] = "after 0 records"
+    desk.train(curve)
+    assert trained(desk, {}) == [0.1]
+
+
+def test_a_plugin_without_a_version_is_never_reused(desk):
+    desk.new_worker(None)
+    desk.details = {}
+    trained(desk, {})
+    assert trained(desk, {}) == [0.1]

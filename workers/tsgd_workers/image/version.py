@@ -1,0 +1,18 @@
+"""Names the training code by its content, so that no edit can leave a stale result in use."""
+
+import hashlib
+import inspect
+from pathlib import Path
+
+import torch
+
+from tsgd_sweep import Run, image, optimizers, transition
+
+
+def training_version() -> str:
+    workers = Path(__file__).parents[1]
+    files = sorted([*workers.glob("image/*.py"), *workers.glob("optim/*.py")])
+    files += [Path(inspect.getfile(part)) for part in (image, optimizers, transition, Run)]
+    digest = hashlib.sha256(b"".join(file.read_bytes() for file in files))
+    digest.update(torch.__version__.encode())
+    return digest.hexdigest()[:12]
