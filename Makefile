@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-gpu chaos lint bench
+.PHONY: demo test test-gpu chaos lint bench bench-service
 
 demo: .venv/installed
 	$(BIN)/tsgd-sweep demo
@@ -19,6 +19,10 @@ chaos: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.throughput $(if $(DATA),--data "$(DATA)")
 	$(BIN)/python -m benchmarks.overhead
+
+bench-service: .venv/installed-dev
+	$(BIN)/python -m benchmarks.dashboard
+	$(BIN)/python -m benchmarks.queueing
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -10,7 +10,7 @@ REASONS = {
     "some_diverged": "Some runs diverged, so it cannot be called harmless.",
     "one_seed": "With one seed, this cannot be told from noise.",
     "incomplete": "Some of its values have no result yet.",
-    "descriptive": "Sampled trials can describe it, but not clear it: confirm with one_at_a_time.",
+    "descriptive": "That only describes these trials: confirm it with one_at_a_time.",
 }
 CONCLUSIONS = {
     "sensitive": "That is beyond the tolerance.",
@@ -37,7 +37,7 @@ def finding(found: Sensitivity, name: str) -> str:
     elif effect.effect is not None:
         better, worse = (labels.value(name, end, digits=3) for end in (effect.better, effect.worse))
         if found.method in SAMPLED:
-            better, worse = f"trials at about {better}", f"those at about {worse}"
+            better, worse = f"about {better}", f"about {worse}"
         where = f" at {labels.settings(effect.where, effect.where)}" * bool(
             effect.averaged_over and effect.where
         )
@@ -75,7 +75,8 @@ def remarks(found: Sensitivity, name: str) -> str:
         words.append(f"Within tolerance of the best: {near_best(found, name)}.")
     if effect.edge:
         words.append(f"The best value is at the {effect.edge} end of those tried: look beyond it.")
-    if bad := [level for level in effect.levels if level.diverged]:
+    # Where every value has some, another parameter is to blame.
+    if 0 < len(bad := [level for level in effect.levels if level.diverged]) < len(effect.levels):
         each = [f"{b.diverged} of {b.n} at {labels.value(name, b.value, digits=3)}" for b in bad]
         words.append(f"Diverged: {', '.join(each[:4])}{', …' * (len(each) > 4)}.")
     return " ".join(words)

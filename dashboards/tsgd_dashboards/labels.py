@@ -53,7 +53,7 @@ def share(transition: float | None) -> str:
         return "never"
     fraction = Fraction(transition).limit_denominator(16)
     exact = fraction.denominator in (1, 2, 3, 4, 8, 16) and math.isclose(fraction, transition)
-    return str(fraction) if exact else f"{transition:.4g}"
+    return str(fraction) if exact else f"{transition:.3g}"
 
 
 FORMATS: dict[str, Callable[[float], str]] = {"gamma": gamma} | dict.fromkeys(
@@ -71,13 +71,13 @@ def value(parameter: str, given: Value, digits: int = 6) -> str:
     return FORMATS[parameter](given) if parameter in FORMATS else f"{given:.{digits}g}"
 
 
-def level(parameter: str, params: Params) -> str:
+def level(parameter: str, params: Params, digits: int = 6) -> str:
     """A swept value. γ and the transition always come together."""
     own, transition = params.get("gamma"), params.get("transition")
     if parameter not in TRANSITION_FORMS or "steps" not in params or not isinstance(own, float):
-        return value(parameter, params[parameter])
+        return value(parameter, params[parameter], digits)
     at = share(transition if isinstance(transition, float) else None)
-    return f"{gamma(own)} (at {at})" if parameter == "gamma" else f"{at} (γ {gamma(own)})"
+    return f"{gamma(own)} (transition {at})" if parameter == "gamma" else f"{at} (γ {gamma(own)})"
 
 
 def settings(chosen: Iterable[str], params: Params) -> str:
@@ -97,7 +97,7 @@ def details(how: Mapping[str, str]) -> str:
 def result(number: float | None, metric_name: str) -> str:
     if number is None:
         return MISSING
-    return f"{number:.2%}" if is_accuracy(metric_name) and abs(number) <= 1 else f"{number:.5g}"
+    return f"{number:.2%}" if is_accuracy(metric_name) and abs(number) <= 1 else f"{number:.4g}"
 
 
 def change(number: float, metric_name: str) -> str:

@@ -22,11 +22,12 @@ def test_a_curve_grows_without_a_reload_and_keeps_its_zoom(live, page):
     sweep_id = live.submit("gated", {"gate": str(gate), "x": [1, 2]})
     page.goto(f"{live.url}/sweeps/{sweep_id}")
     expect(page.get_by_text("No results yet").first).to_be_visible()
-    for epoch in (1, 2):
+    for epoch in range(1, 7):
         gate.with_suffix(f".{epoch}").touch()
-    until(lambda: points(page) == 2)
+    until(lambda: points(page) == 6)
 
     unzoomed = page.evaluate(f"{PLOT}.layout.xaxis.range")
+    page.locator(".nsewdrag").first.scroll_into_view_if_needed()
     box = page.locator(".nsewdrag").first.bounding_box()
     page.mouse.move(box["x"] + box["width"] * 0.3, box["y"] + 30)
     page.mouse.down()
@@ -34,12 +35,14 @@ def test_a_curve_grows_without_a_reload_and_keeps_its_zoom(live, page):
     page.mouse.up()
     until(lambda: page.evaluate(f"{PLOT}.layout.xaxis.range") != unzoomed)
     zoomed = page.evaluate(f"[{PLOT}.layout.xaxis.range, {PLOT}.layout.yaxis.range]")
-    for epoch in (3, 4, 5):
+    for epoch in (7, 8, 9):
         gate.with_suffix(f".{epoch}").touch()
-    until(lambda: points(page) == 5)
+    until(lambda: points(page) == 9)
     expect(page.locator(".state.finished")).to_be_visible()
 
     assert page.evaluate(f"[{PLOT}.layout.xaxis.range, {PLOT}.layout.yaxis.range]") == zoomed
+    page.locator(".modebar-btn[data-title=Autoscale]").first.click()
+    until(lambda: page.evaluate(f"{PLOT}.layout.xaxis.range[1]") >= 9)
     assert page.urls.count(f"{live.url}/sweeps/{sweep_id}") == 1
     assert (
         page.locator(".modebar-btn[data-title*=Share], .modebar-btn[data-title*=loud]").count() == 0

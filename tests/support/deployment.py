@@ -51,8 +51,8 @@ def gone(processes):
 
 
 class Deployment:
-    def __init__(self, folder, database_url=None, **settings):
-        self.folder = folder
+    def __init__(self, folder, database_url=None, quiet=False, **settings):
+        self.folder, self._quiet = folder, quiet
         self.home = folder / "home"
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -73,7 +73,8 @@ class Deployment:
                 member.kill()
         for process in self._processes:
             process.wait()
-        print(self.log[-8000:])
+        if not self._quiet:
+            print(self.log[-8000:])
 
     @property
     def log(self):

@@ -43,14 +43,14 @@ def counter(
             run.checkpoint(lambda: state)
 
 
-@workload(metric="loss", goal="minimize")
-def gated(run: Run, gate: str, x: float = 1.0, epochs: int = 5) -> None:
+@workload(metric="test_accuracy", goal="maximize")
+def gated(run: Run, gate: str, x: float = 1.0, epochs: int = 9) -> None:
     """Reports epoch e once the file GATE.e exists."""
     for epoch in range(1, epochs + 1):
         while not Path(f"{gate}.{epoch}").exists():
             run.progress((epoch - 1) / epochs)
             time.sleep(0.02)
-        run.report(epoch=epoch, loss=x * run.seed / epoch)
+        run.report(epoch=epoch, test_accuracy=1 - x / (epoch + 2))
 
 
 @workload(metric="loss", goal="minimize")

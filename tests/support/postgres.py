@@ -18,7 +18,7 @@ def find_programs():
 
 
 class Postgres:
-    def __init__(self, programs):
+    def __init__(self, programs, durable=False):
         self.programs = programs
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="tsgd-postgres-"))
@@ -29,7 +29,8 @@ class Postgres:
         self._run("initdb", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-sync")
         with (self.folder / "data/postgresql.conf").open("a") as conf:
             conf.write(f"port = {self.port}\nunix_socket_directories = ''\n")
-            conf.write("listen_addresses = '127.0.0.1'\nfsync = off\nmax_connections = 300\n")
+            conf.write("listen_addresses = '127.0.0.1'\nmax_connections = 300\n")
+            conf.write(f"fsync = {'on' if durable else 'off'}\n")
         self.start()
 
     def start(self):

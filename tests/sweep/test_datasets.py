@@ -47,7 +47,8 @@ def test_arrays_as_people_save_them_give_the_clean_data_set(tmp_path, arrays):
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [
-        ({"images": CLEAN["x_train"]}, "lacks x_train, y_train, x_test, y_test, and has .*images"),
+        ({"images": CLEAN["x_train"]}, "no data set, only .*images.*x_train"),
+        ({"x_train": CLEAN["x_train"]}, "lacks y_train, x_test, y_test"),
         (changed(images=lambda x: x.reshape(len(x), -1)), r"x_train: .*shape \(9, 192\)"),
         (changed(images=lambda x: (x - 120.3) / 64), "x_train: .*before normalising"),
         (changed(images=lambda x: x * np.nan), "x_train: expected 8-bit pixels"),

@@ -31,7 +31,8 @@ def path_of(make_optimizer):
 
 
 def assert_same(actual, expected):
-    np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-13)
+    # pytorch-optimizer's AdaBound adds 1e-15 under its square root.
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-12)
 
 
 @pytest.mark.parametrize(("dampening", "weight_decay"), [(0, 0), (0.3, 5e-3)])

@@ -10,9 +10,9 @@ from tsgd_dashboards.figures.axes import others, title_by
 from tsgd_dashboards.figures.style import Figure, Trace
 from tsgd_dashboards.view import View
 from tsgd_sweep.analysis.curves import Curve, curves_of, histories_of
-from tsgd_sweep.analysis.results import Results, TrialResult
-from tsgd_sweep.analysis.slices import ranked
-from tsgd_sweep.spec import SAMPLED
+from tsgd_sweep.analysis.results import Results
+from tsgd_sweep.analysis.slices import Slice, ranked
+from tsgd_sweep.spec import SAMPLED, Range
 from tsgd_sweep.views import RunDetail
 from tsgd_sweep.workload import Record
 
@@ -37,23 +37,34 @@ class Line:
         }
 
 
-def line_of(results: Results, parameter: str | None, trial: TrialResult) -> Line:
-    name = labels.level(parameter, trial.params) if parameter else "Mean"
-    if trial.diverged:
-        name += f" · {trial.diverged} of {len(trial.runs)} diverged"
-    elif any(run.state == "pruned" for run in trial.runs):
-        name += " · pruned"
-    colour = style.colours_of(results, parameter)[trial.point[parameter] if parameter else None]
-    return Line(trial.number, name, colour)
+def lines_of(results: Results, along: Slice) -> list[Line]:
+    parameter, colours, lines = along.parameter, style.colours_of(results, along.parameter), []
+    for place, trial in enumerate(along.lines):
+        value = trial.point[parameter] if parameter else None
+        name, colour = (
+            labels.level(parameter, trial.params) if parameter else "Mean",
+            colours[value],
+        )
+        if parameter and isinstance(results.spec.swept[parameter], Range):
+            # The best trials lie too close together on the range's own scale to tell apart.
+            name = labels.level(parameter, trial.params, digits=3)
+            colour = style.shade(place / max(1, len(along.lines) - 1))
+        if trial.diverged:
+            name += f" · {trial.diverged} of {len(trial.runs)} diverged"
+        elif any(run.state == "pruned" for run in trial.runs):
+            name += " · pruned"
+        lines.append(Line(trial.number, name, colour))
+    return lines
 
 
 def by_value(results: Results, view: View, parameter: str | None, metric: str) -> Figure:
     """The paper's figures: a metric by epoch, with a line for each value."""
     along = view.along(results, parameter)
-    lines = {line_of(results, parameter, t): histories_of(results, t) for t in along.lines}
+    histories = (histories_of(results, trial) for trial in along.lines)
+    lines = dict(zip(lines_of(results, along), histories, strict=True))
     notes = [_spread(len(results.spec.seeds), view)]
     if len(along.lines) < len(along.trials):
-        which = ": the best, and any training" if results.spec.method in SAMPLED else ""
+        which = ": the best, and those running" if results.spec.method in SAMPLED else ""
         notes.append(f"{len(along.lines)} of {len(along.trials):,} trials{which}.")
     notes.append(others(results, along))
     title = title_by(labels.metric(metric), along)

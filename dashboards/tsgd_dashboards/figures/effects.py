@@ -76,8 +76,7 @@ def tornado(results: Results, _: View) -> Figure:
     scale = 100 if labels.is_accuracy(found.metric.name) else 1
     traces = []
     for end, title in ((0, "Lowest result"), (-1, "Highest result")):
-        ends = [(place, name, known[end]) for place, (_, name, known) in enumerate(rows)]
-        shown = [(place, name, level) for place, name, level in ends if level.difference]
+        shown = [(place, name, known[end]) for place, (_, name, known) in enumerate(rows)]
         sizes = [scale * (level.difference or 0) for *_, level in shown]
         is_better = bool(end) == (found.metric.goal == "maximize")
         bars = {
@@ -97,7 +96,10 @@ def tornado(results: Results, _: View) -> Figure:
         traces += [bars] if shown else []
     names = [
         f"<b>{style.text(labels.name(name))}</b><br>"
-        + style.text(" · ".join(labels.value(name, known[end].value) for end in (0, -1)))
+        + "<br>".join(
+            style.text(f"{word} at {labels.value(name, known[end].value)}")
+            for word, end in (("lowest", 0), ("highest", -1))
+        )
         for _, name, known in rows
     ]
     reach = found.tolerance * scale

@@ -4,7 +4,7 @@ from typing import Any
 
 from tsgd_dashboards.figures import style
 from tsgd_dashboards.figures.axes import title_by
-from tsgd_dashboards.figures.curves import line_of
+from tsgd_dashboards.figures.curves import lines_of
 from tsgd_dashboards.figures.style import Figure
 from tsgd_dashboards.view import View
 from tsgd_sweep.analysis.results import Results
@@ -17,9 +17,9 @@ SHARES = [(index / 60) ** 2 for index in range(61)]
 
 def schedules(results: Results, view: View, parameter: str | None) -> Figure:
     along, traces = view.along(results, parameter), []
-    for trial in along.lines:
+    for trial, line in zip(along.lines, lines_of(results, along), strict=True):
         params: dict[str, Any] = trial.params
-        schedule, line = schedule_of(params), line_of(results, parameter, trial)
+        schedule = schedule_of(params)
         jumps = (schedule.switch_after, schedule.drop_after)
         corners = {1, schedule.steps, *(at + side for at in jumps if at for side in (0, 1))}
         steps = sorted(corners | {max(1, round(share * schedule.steps)) for share in SHARES})
@@ -35,7 +35,7 @@ def schedules(results: Results, view: View, parameter: str | None) -> Figure:
         title_by("Schedules", along),
         f"A dot marks a transition, where momentum’s weight is {K}.",
         traces,
-        xaxis=style.axis("Step", anchor="y2"),
+        xaxis=style.axis("Step", anchor="y2", tickformat=",~d"),
         yaxis=style.axis("Weight", domain=[0.46, 1]),
         yaxis2=style.axis("Rate", domain=[0, 0.38], rangemode="tozero"),
         showlegend=parameter is not None,

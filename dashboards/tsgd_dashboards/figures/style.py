@@ -99,7 +99,7 @@ def figure(
         "legend": {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "x": 0}
         | compact,
         "hoverlabel": {"namelength": -1},
-        "uirevision": "kept",  # Zoom and hidden lines outlast updates.
+        "uirevision": "kept",  # Hidden lines outlast updates.
     }
     if not any(y is not None for trace in traces for y in trace.get("y", ())):
         waiting = {"text": empty, "xref": "paper", "yref": "paper", "x": 0.5, "y": 0.5}

@@ -27,9 +27,11 @@ def binned(results: Results, outcomes: Outcomes, parameter: str) -> Effect:
     and of the results does a difference between bins prove the parameter's own effect."""
     spec, means = results.spec, outcomes.filled().mean(axis=1)
     bins = _bins(results, outcomes, parameter)
+    provable = spec.method not in ADAPTIVE and not spec.pruner and spec.is_independent(parameter)
+    needs_seeds = provable and outcomes.seeds == 1
     effect = Effect(
-        basis="descriptive" if outcomes.seeds > 1 else "one_seed",
-        more_seeds=2 if outcomes.seeds == 1 else None,
+        basis="one_seed" if needs_seeds else "descriptive",
+        more_seeds=2 if needs_seeds else None,
         averaged_over=[name for name in spec.swept if name != parameter],
         levels=[
             Level(
@@ -48,8 +50,7 @@ def binned(results: Results, outcomes: Outcomes, parameter: str) -> Effect:
     order = sorted(large, key=lambda value: outcomes.sign * large[value].mean())
     effect.worse, effect.better = order[0], order[-1]
     effect.effect = float(abs(large[order[-1]].mean() - large[order[0]].mean()))
-    is_random = spec.method not in ADAPTIVE and spec.pruner is None
-    if outcomes.seeds > 1 and is_random and spec.is_independent(parameter):
+    if provable and outcomes.seeds > 1:
         alpha = ALPHA / len(spec.swept) / math.comb(len(large), 2)
         ends = [_welch(a, b, alpha) for a, b in itertools.combinations(large.values(), 2)]
         effect.effect_ci = max(0.0, *(low for low, _ in ends)), max(high for _, high in ends)
