@@ -49,7 +49,8 @@ def first_visit(browser, url: str, server):
     seconds, spent = time.perf_counter() - started, cpu(server) - before
     page.wait_for_timeout(4000)
     print(
-        f"  first plot after {seconds:.2f} s ({spent:.2f} s of server CPU); {sum(sizes) / 1e6:.3f} MB of data"
+        f"  first plot after {seconds:.2f} s ({spent:.2f} s of server CPU); "
+        f"{sum(sizes) / 1e6:.3f} MB of data"
     )
     return page, sizes
 
@@ -59,7 +60,8 @@ def idle(page, sizes, server) -> None:
     before = cpu(server)
     page.wait_for_timeout(IDLE_SECONDS * 1000)
     print(
-        f"  idle: {(cpu(server) - before) / IDLE_SECONDS:.1%} of a core, {sum(sizes)} bytes in {IDLE_SECONDS} s"
+        f"  idle: {(cpu(server) - before) / IDLE_SECONDS:.1%} of a core, "
+        f"{sum(sizes)} bytes in {IDLE_SECONDS} s"
     )
 
 
@@ -98,7 +100,7 @@ def new_epochs(page, site, reporter) -> None:
         delays.append(time.perf_counter() - started)
     each = (cpu(site.service) - before) / EPOCHS_TIMED
     print(
-        f"  a new epoch shows after {statistics.median(delays):.2f} s (at most {max(delays):.2f}), ",
+        f"  a new epoch shows in {statistics.median(delays):.2f} s (at most {max(delays):.2f}), ",
         end="",
     )
     print(f"for {1000 * each:.0f} ms of server CPU")
@@ -134,7 +136,8 @@ def watchers(site, sweep_id, reporter, count: int) -> None:
         waits.append(reporter.epoch())
         time.sleep(1)
     print(
-        f"  {count} pages, an epoch a second: a report takes {1000 * statistics.median(waits):.0f} ms; ",
+        f"  {count} pages, an epoch a second: "
+        f"a report takes {1000 * statistics.median(waits):.0f} ms; ",
         end="",
     )
     print(f"the service uses {(cpu(site.service) - before) / 10:.0%} of a core")
@@ -170,7 +173,7 @@ def measure(browser, site, trials: int) -> None:
         for count in (0, 20):
             watchers(site, sweep_id, reporter, count)
         print(
-            f"  the service holds {psutil.Process(site.service.pid).memory_info().rss / 1e6:.0f} MB",
+            f"  service: {psutil.Process(site.service.pid).memory_info().rss / 1e6:.0f} MB",
             flush=True,
         )
         site.service.kill()

@@ -68,7 +68,8 @@ def main() -> None:
             saved, behind = zip(*(replay(spec, order) for order in orders), strict=True)
             print(
                 f"| {name} | {'its transition' if after is None else 'never'} "
-                f"| {statistics.mean(saved):.0%} | {behind.count(0)} of {ORDERS} | {100 * max(behind):.2f} |"
+                f"| {statistics.mean(saved):.0%} | {behind.count(0)} of {ORDERS} "
+                f"| {100 * max(behind):.2f} |"
             )
 
 

@@ -92,11 +92,13 @@ def main() -> None:
             theirs = plain_optuna(postgres.new_database(), workers, 24)
             ours = product(postgres.new_database(), workers, 120)
             print(
-                f"{workers} workers: Optuna {theirs:.2f} trials/s, tsgd-sweep {ours:.1f} ({ours / theirs:.0f}×)"
+                f"{workers} workers: Optuna {theirs:.2f} trials/s, "
+                f"tsgd-sweep {ours:.1f} ({ours / theirs:.0f}×)"
             )
         for runs in (100, 10_000):
             print(
-                f"A claim among {runs:,} runs: {claim_milliseconds(postgres.new_database(), runs):.1f} ms"
+                f"A claim among {runs:,} runs: "
+                f"{claim_milliseconds(postgres.new_database(), runs):.1f} ms"
             )
     finally:
         postgres.remove()

@@ -77,7 +77,8 @@ def fill_optuna(service: Service, sweep_id: int, file: Path) -> None:
     with closing(sqlite3.connect(file)) as connection, connection:
         connection.executemany(
             "INSERT INTO trial_intermediate_values"
-            " (trial_id, step, intermediate_value, intermediate_value_type) VALUES (?, ?, ?, 'FINITE')",
+            " (trial_id, step, intermediate_value, intermediate_value_type)"
+            " VALUES (?, ?, ?, 'FINITE')",
             (
                 (trial.number + 1, step, accuracy)
                 for trial in complete

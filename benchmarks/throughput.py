@@ -143,12 +143,11 @@ def main() -> None:
     options = parser.parse_args()
 
     device = choose_devices(DEVICE, survey([]), Share(), None, None)[0]
-    rate = matrix_rate()
     print(f"{device.label}, {device.slots} slots by default; torch {torch.__version__}")
-    print(f"Matrix rate: {rate / 1e12:.2f} TFLOP/s in {choose_precision('auto', DEVICE)}")
     for title in options.case or CASES[DEVICE]:
         case = cases[title]
-        print(f"\n{title}: {case}", flush=True)
+        rate = matrix_rate()
+        print(f"\n{title}: {case}\nMatrix rate: {rate / 1e12:.2f} TFLOP/s", flush=True)
         with tempfile.TemporaryDirectory() as folder:
             data = add_data(case, options.data, Path(folder))
             turns = {name: [] for name in options.contender or CONTENDERS[DEVICE]}

@@ -28,7 +28,7 @@ def test_a_download_shows_on_the_page_and_happens_once_for_all_workers(bare, pag
         sweeps = [bare.submit(parameters=MNIST | {"ur": ur}, seeds=2) for ur in (0.1, 0.2)]
         page.goto(f"{bare.url}/sweeps/{sweeps[1]}")
         size = len(files["train-images-idx3-ubyte.gz"]) / 1e6
-        expect(page.locator(".alert").first).to_contain_text(
+        expect(page.get_by_text("Waiting for")).to_contain_text(
             f"{size / 2:.1f} of {size:.1f} MB", timeout=30_000
         )
         gate.set()
