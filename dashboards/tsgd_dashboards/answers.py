@@ -9,7 +9,8 @@ REASONS = {
     "divergence": "One value diverges with every seed, and another with none.",
     "some_diverged": "Some runs diverged, so it cannot be called harmless.",
     "one_seed": "With one seed, this cannot be told from noise.",
-    "incomplete": "Some of its values have no result yet.",
+    "incomplete": "Some of its values have no result.",
+    "one_value": "Only one value was tried.",
     "descriptive": "That only describes these trials: confirm it with one_at_a_time.",
 }
 CONCLUSIONS = {
@@ -24,6 +25,9 @@ def size(found: Sensitivity, effect: Effect) -> str:
     if effect.effect is None:
         return labels.MISSING
     metric = found.metric.name
+    if effect.verdict == "insensitive" and effect.at_most is not None:
+        bound = labels.change(effect.at_most, metric).split()[0]
+        return f"{labels.change(effect.effect, metric)} (90% bound {bound})"
     if effect.effect_ci is None:
         return labels.change(effect.effect, metric)
     low, high = (labels.change(end, metric).split()[0] for end in effect.effect_ci)
@@ -38,9 +42,7 @@ def finding(found: Sensitivity, name: str) -> str:
         better, worse = (labels.value(name, end, digits=3) for end in (effect.better, effect.worse))
         if found.method in SAMPLED:
             better, worse = f"about {better}", f"about {worse}"
-        where = f" at {labels.settings(effect.where, effect.where)}" * bool(
-            effect.averaged_over and effect.where
-        )
+        where = f" at {labels.settings(effect.where, effect.where)}" * bool(effect.where)
         words.append(f"The largest gap, {better} over {worse}{where}, is {size(found, effect)}.")
     words.append(REASONS.get(effect.basis) or CONCLUSIONS[effect.verdict])
     if effect.verdict == "inconclusive" and effect.basis in ("difference", "some_diverged"):
@@ -95,8 +97,10 @@ def overall(found: Sensitivity, swept: list[str]) -> list[str]:
         if found.tied:
             some = ", ".join(map(str, found.tied[:8])) + ", …" * (len(found.tied) > 8)
             line += f" {labels.count(len(found.tied), 'other')} cannot be told from it ({some})."
-        elif found.seeds > 1 and swept:
-            line += " All others are clearly behind it."
+        elif found.seeds > 1 and found.compared > 1:
+            line += " The others compared are clearly behind it."
+        if found.compared < found.trials:
+            line += f" {found.trials - found.compared:,} of {found.trials:,} trials lack a result."
         lines.append(line)
     noise = "One seed says nothing of noise."
     if found.seed_noise is not None:

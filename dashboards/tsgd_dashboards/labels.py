@@ -63,7 +63,7 @@ FORMATS: dict[str, Callable[[float], str]] = {"gamma": gamma} | dict.fromkeys(
 
 def value(parameter: str, given: Value, digits: int = 6) -> str:
     if given is None:
-        return MISSING
+        return "none"
     if isinstance(given, bool):
         return str(given).lower()
     if not isinstance(given, float):

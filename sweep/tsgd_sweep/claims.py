@@ -1,5 +1,7 @@
 """Which run a worker gets next."""
 
+import itertools
+import logging
 import threading
 from collections import defaultdict
 from contextlib import suppress
@@ -11,13 +13,15 @@ from sqlalchemy.orm import Session, aliased
 from tsgd_sweep import lifecycle, reuse, search
 from tsgd_sweep.clock import Clock
 from tsgd_sweep.errors import NotFound, Unavailable
-from tsgd_sweep.protocol import Claim, ClaimRequest
+from tsgd_sweep.protocol import Claim, ClaimRequest, storable
 from tsgd_sweep.settings import Settings
 from tsgd_sweep.store.database import Database
 from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow, WorkerRow
 from tsgd_sweep.views import OPEN
 
 SAMPLER_WAIT_SECONDS = 2
+
+log = logging.getLogger(__name__)
 
 
 class Claims:
@@ -48,13 +52,14 @@ class Claims:
                 )
                 .order_by(SweepRow.claimed_at.asc().nulls_first(), SweepRow.id)
             ).all()
-        # A sampler that is busy for another worker is waited for only if nothing else is to do.
-        for patience in (0, SAMPLER_WAIT_SECONDS):
-            for sweep in sweeps:
+        for _, group in itertools.groupby(sweeps, lambda sweep: sweep.priority):
+            equals = [(sweep, 0) for sweep in group]
+            # A sampler that is busy for another worker is waited for only if no equal has work.
+            searches = [(sweep, SAMPLER_WAIT_SECONDS) for sweep, _ in equals if sweep.unsampled]
+            for sweep, patience in equals + searches:
                 with suppress(NotFound):  # It was deleted meanwhile.
                     if claim := self._from(sweep, request, patience):
                         return claim
-            sweeps = [sweep for sweep in sweeps if sweep.unsampled]
         return None
 
     def _from(self, sweep: SweepRow, request: ClaimRequest, patience: float) -> Claim | None:
@@ -131,7 +136,14 @@ class Claims:
                 return False
             query = select(TrialRow).where(TrialRow.sweep_id == sweep_id).order_by(TrialRow.number)
             trials = session.scalars(query).all()
-        design = search.propose(sweep.spec, trials)
+        try:
+            design = search.propose(sweep.spec, trials)
+        except Exception as error:  # It is seeded, so it would fail again, and for every claim.
+            log.exception("Sweep %d: its sampler failed.", sweep_id)
+            with self._database.write() as session:
+                cause = storable(f"The sampler failed. {type(error).__name__}: {error}")
+                lifecycle.close(session, sweep_id, "failed", self._clock(), cause)
+            return False
         with self._database.write() as session:
             sweep = lifecycle.touch(session, sweep_id)
             # Another service process may have been quicker, or the sweep cancelled.

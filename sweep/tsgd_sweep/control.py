@@ -82,13 +82,14 @@ class Control:
             if sweep.spec != old:
                 raise Conflict("The sweep changed meanwhile. Look at it, and try again.")
             _check_budget(sweep)
-            sweep.spec, sweep.awaits_data = spec, awaited(spec)
-            lifecycle.add_runs(session, sweep, spec.seeds[len(old.seeds) :])
             if spec.method in ADAPTIVE:
                 sweep.unsampled += (spec.trials or 0) - (old.trials or 0)
             else:
                 sweep.left_out = 0 if design.left_out else sweep.left_out
                 lifecycle.add_trials(session, sweep, design, first=len(trained))
+            # After the new trials' first seeds, so that a whole picture still shows early.
+            sweep.spec, sweep.awaits_data = spec, awaited(spec)
+            lifecycle.add_runs(session, sweep, spec.seeds[len(old.seeds) :])
             lifecycle.reopen(session, sweep)
             reuse.adopt_waiting(session, sweep, self._clock())
 

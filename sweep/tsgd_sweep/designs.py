@@ -31,7 +31,8 @@ class Design:
 
     spec: Spec
     configurations: list[Configuration] = field(default_factory=list)
-    first_infeasible: Infeasible | None = None
+    searching: bool = False
+    first_infeasible: InvalidInput | None = None
     _infeasible: set[tuple[Value, ...]] = field(default_factory=set)
     _seen: dict[tuple[Value, ...], int] = field(default_factory=dict)  # With its trial's number.
 
@@ -70,7 +71,10 @@ class Design:
     def offer(self, point: Params) -> bool:
         try:
             params = self.spec.resolve(point)
-        except Infeasible as error:
+        except InvalidInput as error:
+            # In a search, a clash that no check at submission could foresee is one more bad point.
+            if not (isinstance(error, Infeasible) or self.searching):
+                raise
             self._infeasible.add(tuple(point.values()))
             self.first_infeasible = self.first_infeasible or error
             return False

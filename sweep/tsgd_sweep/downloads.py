@@ -101,7 +101,9 @@ def _fetch(url: str, path: Path, md5: str, progress: Progress) -> str | None:
         except httpx.HTTPStatusError as error:
             # Its own message would quote the address, and with it a mirror's password.
             cause = f"the server answered {error.response.status_code}"
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        except httpx.InvalidURL:
+            return "the mirror's address is not a valid URL"
+        except httpx.HTTPError as error:
             cause = str(error) or type(error).__name__
         else:
             with path.open("rb") as file:

@@ -15,6 +15,7 @@ Basis = Literal[
     "divergence",  # One value always diverges, and another never does.
     "some_diverged",
     "one_seed",
+    "one_value",
     "incomplete",  # Some of its values have no result.
     "descriptive",  # The design can describe the parameter, but not prove it harmless.
 ]
@@ -40,6 +41,9 @@ class Effect(BaseModel):
     )
     effect_ci: Interval | None = Field(
         default=None, description="95%, for all of the sweep's comparisons at once"
+    )
+    at_most: float | None = Field(
+        default=None, description="The 90% bound that decides `insensitive`"
     )
     better: Value = None
     worse: Value = None
@@ -68,6 +72,8 @@ class Sensitivity(BaseModel):
     seed_noise: float | None = Field(description="The standard deviation between seeds")
     best: Best | None
     tied: list[int] = Field(description="Trials that cannot be told from the best")
+    compared: int = Field(description="Trials with a result for each of those seeds")
+    trials: int
     parameters: dict[str, Effect]
     noise_share: float | None = Field(default=None, description="Of the variance, in a grid")
     noise_floor: float | None = Field(default=None, description="An inert parameter's total index")

@@ -4,6 +4,7 @@ The caller has locked the run. `touch` then locks the sweep, which orders the ch
 to its trials.
 """
 
+import math
 import statistics
 from collections.abc import Sequence
 from datetime import datetime
@@ -55,6 +56,7 @@ def history_of(session: Session, run_id: int) -> list[Record]:
 
 
 def add_trials(session: Session, sweep: SweepRow, design: Design, first: int = 0) -> None:
+    """With runs for the seeds of `sweep.spec`."""
     if design.first_infeasible:
         sweep.left_out += design.left_out
         sweep.left_out_reason = sweep.left_out_reason or str(design.first_infeasible)
@@ -158,12 +160,16 @@ def end(
     _settle(session, run.trial)
 
 
-def _settle(session: Session, trial: TrialRow) -> None:
+def _settle(session: Session, trial: TrialRow, enough: float = math.inf) -> None:
+    """With `enough` complete runs, it has a value even if its other seeds were cancelled."""
     runs = session.execute(select(RunRow.state, RunRow.value).where(RunRow.trial_id == trial.id))
     states, values = zip(*runs, strict=True)
     if not any(state in OPEN for state in states):
         trial.state = next(state for state in PRECEDENCE if state in states)
-        trial.value = statistics.mean(values) if trial.state == "complete" else None
+        if trial.state == "cancelled" and states.count("complete") >= enough:
+            trial.state = "complete"
+        known = [value for value in values if value is not None]
+        trial.value = statistics.mean(known) if trial.state == "complete" else None
         trial.untold = True
 
 
@@ -174,12 +180,14 @@ def hopeless(session: Session, sweep: SweepRow) -> str | None:
         select(exists().where(mine, RunRow.state.in_(("complete", "diverged", "pruned"))))
     ):
         return None
+    # Each time that it is retried or extended, it gets as many more.
+    count, tried = FIRST_RUNS * (1 + sweep.generation), mine & (RunRow.state != "cancelled")
     first = session.execute(
-        select(RunRow.state, RunRow.error).where(mine).order_by(RunRow.id).limit(FIRST_RUNS)
+        select(RunRow.state, RunRow.error).where(tried).order_by(RunRow.id).limit(count)
     ).all()
     if not first or any(state != "failed" for state, _ in first):
         return None
-    if len(first) < FIRST_RUNS and sweep.unsampled:
+    if len(first) < count and sweep.unsampled:
         return None
     runs = "The first run" if len(first) == 1 else f"The first {len(first)} runs all"
     return f"{runs} failed, so the sweep stopped. {last_line(first[0].error)}"
@@ -206,22 +214,32 @@ def close(
         update(RunRow).where(unfinished).values(state="cancelled", finished_at=now, checkpoints=[])
     )
     trials = TrialRow.sweep_id == sweep_id
-    # Optuna never heard of a trial that did not start, and need not now.
-    session.execute(
-        update(TrialRow).where(trials, TrialRow.state == "queued").values(state="cancelled")
+    # Optuna has heard of the trials up to the last that started, and need not of the rest.
+    heard = session.scalar(
+        select(func.max(TrialRow.number)).where(trials, TrialRow.state != "queued")
     )
-    for trial in session.scalars(select(TrialRow).where(trials, TrialRow.state == "running")):
-        _settle(session, trial)
+    cancelled = {"state": "cancelled", "untold": TrialRow.number < (heard or 0)}
+    session.execute(update(TrialRow).where(trials, TrialRow.state == "queued").values(cancelled))
+    results = select(func.count()).where(RunRow.sweep_id == sweep_id, RunRow.state == "complete")
+    enough = sweep.spec.enough_seeds(session.scalars(results.group_by(RunRow.trial_id)).all())
+    for trial in session.scalars(select(TrialRow).where(trials, TrialRow.state == "running")).all():
+        _settle(session, trial, enough)
 
 
 def reopen(session: Session, sweep: SweepRow) -> None:
     """After runs were added or queued again."""
-    sweep.generation += 1
     if sweep.finished_at:
         sweep.state, sweep.error, sweep.note, sweep.finished_at = "running", None, None, None
     started = (TrialRow.sweep_id == sweep.id) & (TrialRow.state != "queued")
     has_work = exists().where(RunRow.trial_id == TrialRow.id, RunRow.state.in_(OPEN))
     session.execute(update(TrialRow).where(started, has_work).values(state="running", value=None))
+    retell(session, sweep)
+
+
+def retell(session: Session, sweep: SweepRow) -> None:
+    """Have its Optuna study built anew."""
+    sweep.generation += 1
+    started = (TrialRow.sweep_id == sweep.id) & (TrialRow.state != "queued")
     session.execute(update(TrialRow).where(started).values(untold=True))
 
 

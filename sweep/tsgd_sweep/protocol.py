@@ -94,4 +94,7 @@ class Report(BaseModel):
     progress: float | None = Field(default=None, ge=0, le=1)
     details: Details = {}
     outcome: Outcome | None = None
+    waited: float = Field(
+        default=0, ge=0, description="Seconds since the outcome, not spent training"
+    )
     error: Text | None = None

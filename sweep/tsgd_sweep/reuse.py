@@ -42,11 +42,12 @@ def adopt(session: Session, sweep: SweepRow, run: RunRow, worker: WorkerRow, now
     )
     run.reused, run.lease_token, run.worker_id, run.attempts = True, None, None, 0
     run.records, run.details, run.worker_name = twin.records, twin.details, twin.worker_name
-    run.provenance = twin.provenance
     if twin.state == "diverged":
         lifecycle.end(session, run, "diverged", now, twin.error)
     else:
         lifecycle.complete(session, sweep, run, now)
+    # By this sweep's metric the copy may be no result, and must not pass that on.
+    run.provenance = twin.provenance if run.state == twin.state else None
     return True
 
 

@@ -193,7 +193,7 @@ class Scheduler:
             and len({run.details.get(key), report.details.get(key)} - {None}) > 1
         ]
         run.details = run.details | report.details | dict.fromkeys(changed, MIXED)
-        seconds = (now - (run.reported_at or now)).total_seconds()
+        seconds = max(0, (now - (run.reported_at or now)).total_seconds() - report.waited)
         run.seconds += seconds
         run.sequence, run.reported_at, run.lease_expires = report.sequence, now, now + self.lease
         run.progress = run.progress if report.progress is None else report.progress

@@ -99,7 +99,7 @@ def propose(spec: Spec, trials: Sequence[Trial]) -> Design:
         )
 
     study.add_trials(map(frozen, trials))
-    design = Design(spec)
+    design = Design(spec, searching=True)
     design.exclude(trial.params for trial in trials)
     for _ in range(SUGGESTIONS[spec.method]):
         asked = study.ask(space)

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import statistics
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel
@@ -101,6 +103,17 @@ class Spec(BaseModel, frozen=True):
         return json.dumps(
             [version, dataset and dataset.digest, precision if self.is_image else None]
         )
+
+    def enough_seeds(self, counts: Sequence[int]) -> int:
+        """On how many seeds trials are compared, given how many each one with a result has.
+
+        A fixed design goes seed by seed, so its trials are at most one apart: any further behind
+        was added later. A search goes trial by trial.
+        """
+        if self.method in ADAPTIVE:
+            return statistics.median_low(counts or [1])
+        most = max(counts, default=1)
+        return min((count for count in counts if count >= most - 1), default=1)
 
     def ends(self, name: str) -> list[Value]:
         """Values that between them reach all of a swept parameter's extremes."""

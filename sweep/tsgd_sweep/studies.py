@@ -4,19 +4,22 @@ Optuna commits on its own. A trial stays `untold` until that is done, and tellin
 repeat, so a crash between the two commits is mended by the next pass.
 """
 
+import logging
 from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
 
 import optuna
 from sqlalchemy import select, true, tuple_, update
 
-from tsgd_sweep import search
-from tsgd_sweep.lifecycle import find_sweep
+from tsgd_sweep import lifecycle, search
+from tsgd_sweep.errors import NotFound
 from tsgd_sweep.store.database import Database
 from tsgd_sweep.store.tables import SweepRow, TrialRow
 
 BATCH = 50  # Trials in one pass, so that a backlog does not keep leases from expiring.
 UNTOLD = TrialRow.untold == true()
+
+log = logging.getLogger(__name__)
 
 
 class Studies:
@@ -51,7 +54,7 @@ class Studies:
         """The study goes first: a sweep that is left without one can be deleted again."""
         with self._database.exclusive("studies"):
             with self._database.read() as session:
-                name = find_sweep(session, sweep_id).study_name
+                name = lifecycle.find_sweep(session, sweep_id).study_name
             with suppress(KeyError):
                 optuna.delete_study(study_name=name, storage=self._database.optuna)
             yield
@@ -66,7 +69,16 @@ class Studies:
         if not sweeps:
             return False
         with self._database.exclusive("studies"):
-            return max([self._tell(sweep_id) for sweep_id in sweeps]) == BATCH
+            return max([self._tell_or_start_over(sweep_id) for sweep_id in sweeps]) == BATCH
+
+    def _tell_or_start_over(self, sweep_id: int) -> int:
+        try:
+            return self._tell(sweep_id)
+        except (KeyError, ValueError) as error:
+            log.warning("Sweep %d: its study was changed from outside (%s).", sweep_id, error)
+            with suppress(NotFound), self._database.write() as session:
+                lifecycle.retell(session, lifecycle.touch(session, sweep_id))
+            return 0
 
     def _tell(self, sweep_id: int) -> int:
         mine = select(TrialRow).where(TrialRow.sweep_id == sweep_id).order_by(TrialRow.number)
@@ -79,6 +91,11 @@ class Studies:
             # Optuna numbers trials as they come, so none may be skipped.
             last = untold[-1].number if untold else -1
             new = session.scalars(mine.where(TrialRow.number.between(len(known), last))).all()
+        if any(
+            trial.number < len(known) and known[trial.number].params != trial.point
+            for trial in untold
+        ):
+            raise ValueError("it has a trial that is not ours")
         space = search.distributions(sweep.spec)
         for trial in new:
             state, value = search.optuna_result(sweep.spec, trial)

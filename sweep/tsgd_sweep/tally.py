@@ -4,7 +4,7 @@ import functools
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, case, func, select
 from sqlalchemy.orm import Session
 
 from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow
@@ -53,8 +53,9 @@ class Tallies:
 
 
 def _sums(session: Session, sweep: SweepRow, which: ColumnElement[bool]) -> Sums:
+    trained = case((RunRow.reused, 0.0), else_=RunRow.progress)
     rows = session.execute(
-        select(RunRow.state, func.count(), func.sum(RunRow.progress), func.sum(RunRow.seconds))
+        select(RunRow.state, func.count(), func.sum(trained), func.sum(RunRow.seconds))
         .where(RunRow.sweep_id == sweep.id, which)
         .group_by(RunRow.state)
     )

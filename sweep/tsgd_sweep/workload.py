@@ -163,4 +163,10 @@ def _model_of(function: Callable[..., None]) -> tuple[type[BaseModel], bool]:
 
 
 def with_defaults(schema: WorkloadSchema, given: Params) -> Params:
-    return {name: given.get(name, known.default) for name, known in schema.parameters.items()}
+    """None, for a parameter that cannot be None, also stands for the default."""
+    return {
+        name: given[name]
+        if name in given and (known.nullable or given[name] is not None)
+        else known.default
+        for name, known in schema.parameters.items()
+    }

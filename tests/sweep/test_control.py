@@ -1,9 +1,11 @@
 import json
 from datetime import timedelta
 
+import optuna
 import pytest
 from optuna.trial import TrialState
 
+from tsgd_sweep.analysis.sensitivity import sensitivity
 from tsgd_sweep.errors import Conflict, InvalidInput, NotFound
 from tsgd_sweep.views import Adjustment
 
@@ -126,3 +128,52 @@ def test_deleting_takes_the_study_and_the_leases_with_it(desk):
     with pytest.raises(NotFound):
         desk.sweep(sweep_id)
     assert desk.submit({}) != sweep_id
+
+
+def test_cancelling_more_seeds_or_values_keeps_the_answer_that_there_was(desk):
+    sweep_id = desk.submit({"x": [1, 2]}, seeds=3)
+    desk.train(plus_seed)
+    desk.service.control.extend(sweep_id, b"{seeds: 1, parameters: {x: [0]}}")
+    claim = desk.claim()
+    desk.finish(claim, plus_seed)
+    desk.service.control.cancel(sweep_id)
+    desk.settle()
+    found = sensitivity(desk.service.results(sweep_id))
+    assert (claim.params["x"], claim.seed) == (0, 1)
+    assert (desk.sweep(sweep_id).best.value, found.best.value, found.seeds) == (3, 3, 3)
+    assert [trial.value for trial in desk.study(sweep_id).trials] == [3, 4, None]
+
+
+def test_waiting_for_the_service_is_not_device_time(desk):
+    sweep_id = desk.submit({}, max_hours=1)
+    claim = desk.claim()
+    desk.now += timedelta(hours=8, seconds=10)
+    desk.report(claim, plus_seed(claim), outcome="complete", waited=8 * 3600)
+    assert desk.sweep(sweep_id).device_seconds == 10
+
+
+def test_a_failed_sweep_tries_the_value_that_it_is_extended_by(desk):
+    sweep_id = desk.submit({"x": [1, 2, 3, 4, 5, 6]})
+    while claim := desk.claim():
+        desk.report(claim, outcome="failed")
+        desk.settle()
+    desk.service.control.extend(sweep_id, b"parameters: {x: [0]}")
+    desk.settle()
+    assert len(desk.train(plus_seed)) == 1
+    assert desk.sweep(sweep_id).state == "finished"
+
+
+@pytest.mark.parametrize("meddling", ["delete", "enqueue"])
+def test_a_study_that_was_changed_from_outside_is_built_anew(desk, meddling):
+    sweep_id = desk.submit({"x": [1, 2]})
+    desk.finish(desk.claim(), plus_seed)
+    desk.settle()
+    if meddling == "delete":
+        name = desk.sweep(sweep_id).study_name
+        optuna.delete_study(study_name=name, storage=desk.service.database.optuna)
+    else:
+        desk.study(sweep_id).enqueue_trial({"x": 1})
+    desk.train(plus_seed)
+    desk.settle()
+    assert desk.sweep(sweep_id).state == "finished"
+    assert [trial.value for trial in desk.study(sweep_id).trials] == [2, 3]

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 
@@ -101,3 +103,26 @@ def test_a_plugin_without_a_version_is_never_reused(desk):
     desk.details = {}
     trained(desk, {})
     assert trained(desk, {}) == [0.1]
+
+
+def test_a_copy_that_is_no_result_by_its_metric_spoils_no_later_sweep(desk):
+    desk.submit({})
+    desk.train(lambda _: [{"loss": 1, "odd": None}])
+    for name in ("odd", "absent"):
+        desk.submit({}, metric={"name": name, "goal": "maximize"})
+    desk.service.control.delete(1)
+    assert [desk.runs(sweep_id)[0].state for sweep_id in (2, 3)] == ["diverged", "failed"]
+    assert desk.runs(desk.submit({}))[0].state == "queued"
+
+
+def test_reused_runs_do_not_shorten_the_time_left_or_linger_in_optuna(desk):
+    trained(desk, {"ur": [0.3]})
+    sweep_id = desk.submit({"ur": [0.1, 0.2, 0.3]}, "image")
+    claim = desk.claim()
+    desk.now += timedelta(seconds=50)
+    desk.report(claim, progress=0.5)
+    desk.settle()
+    assert desk.sweep(sweep_id).seconds_left == pytest.approx(150)
+    desk.service.control.cancel(sweep_id)
+    desk.settle()
+    assert all(trial.state.is_finished() for trial in desk.study(sweep_id).trials)

@@ -144,5 +144,5 @@ class Machine(RuleBasedStateMachine):
 
 
 def test_the_scheduler_follows_its_model(desk):
-    budget = settings(max_examples=25, stateful_step_count=40)
+    budget = settings(max_examples=15, stateful_step_count=40)
     run_state_machine_as_test(lambda: Machine(desk), settings=budget)

@@ -129,3 +129,20 @@ def test_a_slow_sampler_holds_up_no_other_sweep(desk, monkeypatch):
     finally:
         release.set()
         waiting.join()
+
+
+def test_a_sampler_that_fails_stops_its_sweep_and_no_other(desk, monkeypatch):
+    monkeypatch.setattr(search, "propose", lambda *_: 1 / 0)
+    broken, other = desk.submit(X_RANGE, method="tpe", trials=2, priority=1), desk.submit({})
+    assert desk.claim().sweep_id == other
+    assert "ZeroDivisionError" in desk.sweep(broken).error
+
+
+@SQLITE
+def test_values_that_clash_only_together_are_left_out_of_a_search(desk):
+    sizes = {"train_size": {"min": 200, "max": 1150}, "val_size": {"min": 100, "max": 400}}
+    sweep_id = desk.submit(
+        sizes | {"dataset": "digits"}, "image", method="tpe", trials=12, sampler_seed=8
+    )
+    assert len(desk.train(lambda claim: [{"val_accuracy": claim.params["train_size"]}])) == 12
+    assert desk.sweep(sweep_id).left_out > 0

@@ -242,3 +242,18 @@ def test_importance_is_withheld_for_noise_and_right_for_a_signal():
         "sensitive",
         "inconclusive",
     ]
+
+
+def test_advice_in_a_grid_follows_the_best_trial_and_never_leads_into_divergence():
+    def outcome(p, _):
+        return None if (p["x"], p["y"]) == (2, 1) else 0.9 - p["x"] / 10 if p["y"] else p["x"] / 10
+
+    effect = assess({"x": [0, 1, 2], "y": [0, 1]}, outcome).parameters["x"]
+    assert (effect.near_best, effect.edge, effect.where) == ([0], "low", {"y": 0})
+
+
+def test_an_unfinished_saltelli_design_claims_nothing():
+    found = assess(
+        {"x": UNIT}, lambda p, _: "failed" if p["x"] > 0.9 else p["x"], method="saltelli", trials=16
+    )
+    assert (found.parameters["x"].effect, found.parameters["x"].basis) == (None, "incomplete")

@@ -269,6 +269,12 @@ def test_variants_are_crossed_with_the_rest_and_each_optimizer_has_its_own_defau
     )
 
 
+def test_one_at_a_time_holds_each_variant_at_its_own_default():
+    text = "method: one_at_a_time\nparameters: {augment: [crop]}\n"
+    trials = trials_of(text + "variants: {a: {}, b: {dataset: digits}}")
+    assert [params["augment"] for params in trials] == ["crop_flip", "none", "crop", "crop"]
+
+
 def test_the_presets_have_the_papers_run_counts_and_lengths():
     counts = dict.fromkeys(["table1", "table2", "table3", "table4", "table5", "ur", "lr"], 15)
     counts |= {"figure1": 3, "gamma": 18, "gamma100": 18, "tadam": 36, "demo": 42}

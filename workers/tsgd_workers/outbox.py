@@ -4,7 +4,7 @@ import logging
 import time
 
 from tsgd_sweep import SweepError
-from tsgd_sweep.errors import Conflict
+from tsgd_sweep.errors import Conflict, Unavailable
 from tsgd_sweep.protocol import Claim, Report
 from tsgd_sweep.workload import Record
 from tsgd_workers.link import Link
@@ -31,6 +31,8 @@ class Outbox:
         self._kept: Kept | None = None
         self._has_news = False
         self._last_sent = time.monotonic()
+        self._ended_at: float | None = None
+        self._trouble = ""
         self.lost = False
 
     def resume_after(self, records: int) -> None:
@@ -59,20 +61,23 @@ class Outbox:
 
     def send(self, ended: Ended | None = None) -> bool:
         """True once nothing is left to send. On a failure all is kept for the next call."""
+        if ended and self._ended_at is None:
+            self._ended_at = time.monotonic()
         try:
             while not self.lost and (self._saved or len(self._records) > RECORDS_PER_REPORT):
                 self._report(None)
                 if self._saved and self._saved.checkpoint.records <= self._delivered:
                     self._upload(self._saved)
             if not self.lost and self._kept:
-                self._link.upload(self._claim, self._kept)
-                self._kept = None
+                self._upload_weights(self._kept)
             if not self.lost and (ended or self._has_news):
                 self._report(ended)
         except Conflict:
             self.lost = True
         except SweepError as error:
-            log.debug("Run %d: holding its records. %s", self._claim.run_id, error)
+            if str(error) != self._trouble:
+                log.warning("Run %d: holding its results. %s", self._claim.run_id, error)
+            self._trouble = str(error)
             self._last_sent = time.monotonic() + RETRY_SECONDS
             return False
         self._last_sent = time.monotonic()
@@ -88,6 +93,7 @@ class Outbox:
             records=batch,
             progress=self._progress,
             details=self.details,
+            waited=time.monotonic() - self._ended_at if self._ended_at else 0,
             outcome=ended.outcome if ended else None,
             error=ended.error if ended else None,
         )
@@ -109,6 +115,22 @@ class Outbox:
             if "checkpoint" in self.details:
                 self.add(Update(details={"checkpoint": "stored"}))
         self._discard_checkpoint()
+
+    def _upload_weights(self, kept: Kept) -> None:
+        """They cannot be made again, so the run stays open, and says why, until they are stored."""
+        try:
+            self._link.upload(self._claim, kept)
+        except Unavailable as error:
+            self.details["weights"] = f"waiting to be stored: {error}"
+            self._report(None)
+            raise
+        except Conflict:
+            raise
+        except (SweepError, OSError) as error:
+            self.details["weights"] = f"not stored: {error}"
+        else:
+            self.details["weights"] = "stored"
+        self._kept = None
 
     def _discard_checkpoint(self) -> None:
         if self._saved:

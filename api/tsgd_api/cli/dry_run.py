@@ -45,7 +45,13 @@ def print_preview(planned: Preview) -> None:
         print_table(
             ("trial", *varying),
             (
-                (number, *(labels.value(name, params.get(name)) for name in varying))
+                (
+                    number,
+                    *(
+                        labels.value(name, params[name]) if name in params else ""
+                        for name in varying
+                    ),
+                )
                 for number, params in enumerate(trials)
             ),
         )

@@ -13,6 +13,7 @@ from tsgd_dashboards.view import View
 from tsgd_sweep.analysis.outcomes import outcomes_of
 from tsgd_sweep.analysis.results import Results, TrialResult
 from tsgd_sweep.analysis.slices import evenly, ranked, values_of
+from tsgd_sweep.errors import Infeasible
 from tsgd_sweep.spec import Spec
 
 MOST_PATHS = 200
@@ -37,6 +38,14 @@ def heat_map(results: Results, view: View) -> Figure:
         for trial in results.trials
         if held.items() <= trial.point.items()
     }
+    missing = []
+    for i, j in itertools.product(range(len(x.values)), range(len(y.values))):
+        if (i, j) not in cells:
+            try:  # It may be another cell's configuration, spelled differently.
+                params = results.spec.resolve(held | {across: x.values[i], up: y.values[j]})
+                cells[i, j] = next(trial for trial in results.trials if trial.params == params)
+            except Infeasible:
+                missing.append((i, j))
     columns, rows, metric = range(len(x.values)), range(len(y.values)), results.spec.metric.name
     z = [[cells[i, j].value if (i, j) in cells else None for i in columns] for j in rows]
     scale = _colour_scale(results)
@@ -54,7 +63,6 @@ def heat_map(results: Results, view: View) -> Figure:
         for corner in outline
     ]
     diverged = [place for place, trial in cells.items() if trial.diverged]
-    missing = [place for place in itertools.product(columns, rows) if place not in cells]
     marks = [
         _marks("Within tolerance of the best", boxes)
         | {"mode": "lines", "line": {"color": RING["color"], "width": 3}},

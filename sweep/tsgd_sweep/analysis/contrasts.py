@@ -72,13 +72,20 @@ def contrast(results: Results, outcomes: Outcomes, parameter: str) -> Effect:
             basis, verdict = "difference", pairs.verdict(outcomes.seeds, outcomes.tolerance)
             reach = pairs.reach(outcomes.seeds, pairs.alpha)
             effect.effect_ci = (max(0.0, (pairs.gaps - reach).max()), (pairs.gaps + reach).max())
+            effect.at_most = float(
+                (pairs.gaps + pairs.reach(outcomes.seeds, EQUIVALENCE_ALPHA)).max()
+            )
             if verdict == "inconclusive":
                 effect.more_seeds = _seeds_to_settle(pairs, outcomes, only_sensitive=mixed)
-    if outcomes.seeds == 1 and groups:
+    if len(groups) < 2:
+        effect.where = {}
+    if len(values_of(results, parameter)) < 2:
+        basis = "one_value"
+    elif outcomes.seeds == 1 and groups:
         basis, effect.more_seeds = "one_seed", 2
     elif verdict != "sensitive" and always_and_never:
         basis, verdict, effect.more_seeds = "divergence", "sensitive", None
-    elif verdict != "sensitive" and mixed:
+    elif verdict != "sensitive" and (mixed or (groups and not blocks)):
         basis, verdict = "some_diverged", "inconclusive"
     elif verdict == "insensitive" and _lacks_results(results, groups, parameter):
         basis, verdict = "incomplete", "inconclusive"

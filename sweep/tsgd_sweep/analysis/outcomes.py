@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsgd_sweep.analysis.results import Results, TrialResult
-from tsgd_sweep.spec import ADAPTIVE
 
 Floats = NDArray[np.float64]
 HAS_RESULT = ("complete", "diverged")
+UNFINISHED = ("queued", "running", "cancelled")
 # Finite results can be far enough out to overflow a variance, and are then as bad as any.
 LARGEST = 1e60
 
@@ -43,16 +43,11 @@ def outcomes_of(results: Results) -> Outcomes:
 
 
 def _collect(results: Results) -> Outcomes:
-    """A fixed design is judged on the seeds that all its trials have finished, so that an answer
-    grows a seed at a time. A trial that lacks one of them, as after a failure, is left out."""
+    """On the seeds that the trials have in common, so that an answer grows a seed at a time. A
+    trial that lacks one of them, as after a failure, is left out."""
     spec = results.spec
-    unfinished = {
-        run.seed
-        for trial in results.trials
-        for run in trial.runs
-        if run.state in ("queued", "running", "cancelled") and spec.method not in ADAPTIVE
-    }
-    seeds = [seed for seed in spec.seeds if seed not in unfinished] or spec.seeds[:1]
+    ended = (sum(run.state not in UNFINISHED for run in trial.runs) for trial in results.trials)
+    seeds = spec.seeds[: spec.enough_seeds([count for count in ended if count])]
     trials, rows = [], []
     for trial in results.trials:
         by_seed = {run.seed: run.value for run in trial.runs if run.state in HAS_RESULT}

@@ -68,7 +68,9 @@ def assess(results: Results, parameter: str, claim: Claim) -> tuple[Standing, Se
 
     found = sensitivity(results.derived(claim, subset))
     effect = found.parameters[parameter]
-    if effect.verdict == "inconclusive":
+    # An effect among some of the values refutes "little difference". Its absence proves nothing.
+    partial = len(effect.levels) < len(wanted) and effect.verdict == "insensitive"
+    if effect.verdict == "inconclusive" or partial:
         return "open", found
     if claim.better is None:
         holds = effect.verdict == "insensitive"

@@ -47,6 +47,8 @@ def _assess(results: Results) -> Sensitivity:
         ),
         best=best,
         tied=tied,
+        compared=len(outcomes.trials),
+        trials=len(results.trials),
         parameters={name: judge(results, outcomes, name) for name in spec.swept},
     )
     add_shares = SHARES.get(spec.method, add_importances if spec.method in SAMPLED else None)
@@ -55,8 +57,12 @@ def _assess(results: Results) -> Sensitivity:
     for name, effect in found.parameters.items():
         good = _best_values(results, outcomes, name, effect)
         effect.near_best = [value for value in values_of(results, name) if value in good]
+        unsafe = {level.value for level in effect.levels if level.diverged}
         if good and effect.verdict != "insensitive":
-            effect.edge = _edge(results, name, next(iter(good)))
+            best_value = next(iter(good))
+            # Divergence that every value has is another parameter's doing.
+            if best_value not in unsafe or len(unsafe) == len(effect.levels):
+                effect.edge = _edge(results, name, best_value)
     return found
 
 
@@ -85,7 +91,7 @@ def _best_values(
     results: Results, outcomes: Outcomes, name: str, effect: Effect
 ) -> dict[Value, None]:
     """Those whose mean is within the tolerance of the best, best first."""
-    if results.spec.method in SAMPLED:
+    if results.spec.method != "one_at_a_time":
         means = zip(outcomes.trials, outcomes.values.mean(axis=1).tolist(), strict=True)
         scored = [(mean, trial.point[name]) for trial, mean in means if not math.isnan(mean)]
     else:

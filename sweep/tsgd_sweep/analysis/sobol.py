@@ -19,8 +19,9 @@ def add_sobol_indices(found: Sensitivity, results: Results, outcomes: Outcomes) 
     spec = results.spec
     rows = {trial.number: row for row, trial in enumerate(outcomes.trials)}
     if len(rows) < len(results.trials):
-        for effect in found.parameters.values():
-            effect.verdict, effect.basis = "inconclusive", "incomplete"
+        found.parameters = {
+            name: Effect(levels=each.levels) for name, each in found.parameters.items()
+        }
         return
     # A, B, then A with each parameter in turn from B.
     layout = np.array([rows[number] for number in spec.layout]).reshape(len(spec.swept) + 2, -1)

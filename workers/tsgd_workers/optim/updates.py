@@ -69,7 +69,10 @@ def adaptive_update(
         torch._foreach_maximum_(buffers[2], squares)
     rates = list(torch._foreach_sqrt(buffers[-1]))
     torch._foreach_mul_(rates, c.correction)
-    torch._foreach_add_(rates, c.eps)
+    if isinstance(c.eps, Tensor):  # Without `alpha`, torch would read it back to the host.
+        torch._foreach_add_(rates, c.eps, alpha=1.0)
+    else:
+        torch._foreach_add_(rates, c.eps)
     torch._foreach_reciprocal_(rates)
     torch._foreach_mul_(rates, c.rate)
     if bounded:
