@@ -29,7 +29,7 @@ def test_a_run_killed_mid_epoch_resumes_to_the_same_curve_bit_for_bit(site):
     first = site.worker()
     site.serve()
     parameters = {"dataset": "digits", "width": 8, "epochs": 8, "batch_size": 16, "augment": "crop"}
-    disturbed = site.submit(parameters=parameters)
+    disturbed = site.submit(parameters=parameters, reuse=False)
     until(lambda: checkpoints(site) and len(site.history(1)) >= 2)
     members = family(first)
     first.kill()
