@@ -112,7 +112,6 @@ class HandTuned:
 
     def __init__(self, file: Path, device: str, compiled: bool = False):
         self.images, self.device = load_images("", file).to(device), device
-        self.dtype = DTYPES[choose_precision("auto", device)]
         self.compiled, self.model = compiled, None
         torch.backends.cudnn.benchmark = True
 
@@ -120,6 +119,7 @@ class HandTuned:
         return [self.train(params, seed) for seed in seeds]
 
     def train(self, params, seed):
+        self.dtype = DTYPES[choose_precision(params.precision, self.device)]
         torch.manual_seed(seed)
         fresh = MODELS[params.model](self.images.shape, self.images.classes, params.width)
         if self.model is None:  # One model for all runs, so that it is compiled once.

@@ -22,9 +22,10 @@ class Case:
     model: str = "resnet18"
     width: int = 64
     batch_size: int = 128
+    precision: str = "auto"
 
     def parameters(self, **changes) -> dict:
-        names = ("dataset", "epochs", "model", "width", "batch_size")
+        names = ("dataset", "epochs", "model", "width", "batch_size", "precision")
         return {name: getattr(self, name) for name in names} | changes
 
     def resolved(self, data: Dataset, **changes) -> ImageRun:
@@ -42,6 +43,7 @@ CASES = {
         "mnist-fcnn": MNIST,
         "cifar100-shape": replace(NARROW, dataset="cifar100", images=5_200),
         "batch-32": replace(NARROW, batch_size=32, images=5_200),
+        "fp32": replace(NARROW, precision="fp32", images=2_640),
     },
     "cuda": {
         "width-64": PAPER,

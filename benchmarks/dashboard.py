@@ -14,6 +14,7 @@ import uuid
 from pathlib import Path
 
 import httpx
+import optuna
 import psutil
 from playwright.sync_api import sync_playwright
 
@@ -45,7 +46,7 @@ def first_visit(browser, url: str, server):
     page.on("requestfinished", count)
     started, before = time.perf_counter(), cpu(server)
     page.goto(url, wait_until="commit")
-    page.wait_for_selector(PLOTTED, state="attached", timeout=120_000)
+    page.wait_for_function("css => document.querySelector(css)", arg=PLOTTED, timeout=120_000)
     seconds, spent = time.perf_counter() - started, cpu(server) - before
     page.wait_for_timeout(4000)
     print(
@@ -180,6 +181,7 @@ def measure(browser, site, trials: int) -> None:
 
 
 def main() -> None:
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for trials in (1000, 10_000):

@@ -11,6 +11,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
+import optuna
 import torch
 
 from benchmarks.cases import Case, add_data
@@ -48,6 +49,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="holds mnist.npz")
     torch.set_num_threads(1)
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
     search = {"method": "random", "trials": 50, "sampler_seed": 1, "pruner": "median"}
     content = json.dumps(search | {"parameters": CASE.parameters(**SPACE)}).encode()
     with tempfile.TemporaryDirectory() as home:

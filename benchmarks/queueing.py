@@ -84,8 +84,11 @@ def claim_milliseconds(url: str, runs: int) -> float:
 
 
 def main() -> None:
+    import optuna
+
     from tests.support.postgres import Postgres, find_programs
 
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
     postgres = Postgres(find_programs(), durable=True)
     try:
         for workers in (1, 8):

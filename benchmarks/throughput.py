@@ -87,10 +87,10 @@ def host_bytes(process: psutil.Process) -> int:
     return 0
 
 
-def matrix_rate() -> float:
-    """FLOP/s of a large product of matrices, in the device's fastest training format."""
-    size = 8192 if DEVICE == "cuda" else 2048
-    matrix = torch.randn(size, size, device=DEVICE).to(DTYPES[choose_precision("auto", DEVICE)])
+def matrix_rate(precision: str) -> float:
+    """FLOP/s of a large product of matrices, in the format that a case trains in."""
+    size = 8192 if DEVICE == "cuda" else 1536
+    matrix = torch.randn(size, size, device=DEVICE).to(DTYPES[choose_precision(precision, DEVICE)])
     times = []
     for _ in range(6):
         started = time.perf_counter()
@@ -146,7 +146,7 @@ def main() -> None:
     print(f"{device.label}, {device.slots} slots by default; torch {torch.__version__}")
     for title in options.case or CASES[DEVICE]:
         case = cases[title]
-        rate = matrix_rate()
+        rate = matrix_rate(case.precision)
         print(f"\n{title}: {case}\nMatrix rate: {rate / 1e12:.2f} TFLOP/s", flush=True)
         with tempfile.TemporaryDirectory() as folder:
             data = add_data(case, options.data, Path(folder))

@@ -7,7 +7,8 @@ const panels = [...document.querySelectorAll("[data-part], [data-figure]")];
 const stale = new Set(panels);
 const inView = new Set();
 const drawn = new WeakMap();
-const plotly = new Promise((loaded) => {
+// Figures are drawn in turn, with a pause in which the browser can show each.
+let turn = new Promise((loaded) => {
   if (window.Plotly) loaded();
   document.getElementById("plotly").addEventListener("load", loaded);
 });
@@ -28,8 +29,9 @@ async function refreshFigure(element, url) {
   const json = await (await ask(url)).text();
   const { color } = getComputedStyle(element);
   if (drawn.get(element) === json + color) return;
-  await plotly;
-  await drawFigure(element, json);
+  const drawing = turn.then(() => drawFigure(element, json));
+  turn = Promise.allSettled([drawing]).then(() => new Promise((next) => setTimeout(next, 20)));
+  await drawing;
   drawn.set(element, json + color);
 }
 

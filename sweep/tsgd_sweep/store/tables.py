@@ -1,5 +1,6 @@
 """The tables. A change here needs a migration in migrations/versions/."""
 
+import functools
 from datetime import UTC, datetime
 from typing import Any
 
@@ -39,21 +40,23 @@ class UtcTime(TypeDecorator[datetime]):
 
 
 class Typed(TypeDecorator[Any]):
-    """JSON that is read back as the given type."""
+    """JSON text that is read back as the given type. Treat what is read as frozen: it is shared."""
 
-    impl = JSON
+    impl = Text
     cache_ok = True
 
     def __init__(self, kind: Any) -> None:
         super().__init__()
         self.kind = kind
         self._adapter: TypeAdapter[Any] = TypeAdapter(kind)
+        # Every claim and report reads its sweep's spec, which can list thousands of values.
+        self._parse = functools.lru_cache(maxsize=256)(self._adapter.validate_json)
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> Any:
-        return self._adapter.dump_python(value, mode="json")
+        return self._adapter.dump_json(value).decode()
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Any:
-        return self._adapter.validate_python(value)
+        return self._parse(value)
 
 
 class Base(DeclarativeBase):

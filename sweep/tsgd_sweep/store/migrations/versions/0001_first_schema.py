@@ -18,7 +18,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("workload", sa.Text(), nullable=False),
-        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("spec", sa.Text(), nullable=False),
         sa.Column("paper", sa.Text(), nullable=True),
         sa.Column("awaits_data", sa.Text(), nullable=True),
         sa.Column("priority", sa.Integer(), nullable=False),
@@ -60,7 +60,7 @@ def upgrade() -> None:
     op.create_table(
         "tsgd_workloads",
         sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("schema", sa.JSON(), nullable=False),
+        sa.Column("schema", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("name", name="pk_tsgd_workloads"),
     )
     op.create_table(
@@ -118,7 +118,7 @@ def upgrade() -> None:
         sa.Column("progress", sa.Double(), nullable=False),
         sa.Column("seconds", sa.Double(), nullable=False),
         sa.Column("details", sa.JSON(), nullable=False),
-        sa.Column("checkpoints", sa.JSON(), nullable=False),
+        sa.Column("checkpoints", sa.Text(), nullable=False),
         sa.Column("started_at", sa.DateTime(), nullable=True),
         sa.Column("reported_at", sa.DateTime(), nullable=True),
         sa.Column("finished_at", sa.DateTime(), nullable=True),
