@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/tsgd-sweep demo
 
+# Three at a time, since many tests mostly wait. torch's threads would spin against each other.
 test: .venv/installed-dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile
 
 test-gpu: .venv/installed-dev
 	$(BIN)/pytest -m gpu --confcutdir tests/gpu tests/gpu
