@@ -21,6 +21,7 @@ Tree = str | list["Tree"] | dict[str, "Tree"]
 Branch = dict[str, Tree]
 
 FILE = "sweep file"
+MENDS = {rb"^```": "Remove the ``` lines", rb"^\s*//": "A comment starts with #, not //"}
 KEYS = (
     "name",
     "description",
@@ -143,7 +144,8 @@ def _from_json(node: Any, field: str, depth: int) -> Tree:
 
 def _parse_yaml(content: bytes, field: str) -> Tree:
     try:
-        stream = YAML(typ="base", pure=True).parse(content)
+        # Text pasted from a web page often has no-break spaces, which look like any other.
+        stream = YAML(typ="base", pure=True).parse(content.replace("\xa0".encode(), b" "))
         documents = [tree for tree in _YamlReader(stream, field).documents() if tree != ""]
     except ReaderError as error:
         raise InvalidInput(
@@ -152,6 +154,8 @@ def _parse_yaml(content: bytes, field: str) -> Tree:
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1
         mend = "Indent with spaces" if "\\t" in error.problem else "Check the syntax there"
+        for pattern, known in MENDS.items():
+            mend = known if re.search(pattern, content, re.MULTILINE) else mend
         raise InvalidInput(f"{field}, line {line}", f"{error.problem}. {mend}.") from None
     except (YAMLError, ValueError, OverflowError, AssertionError):
         # ruamel lets these through for an escape beyond Unicode, or an unknown %YAML version.

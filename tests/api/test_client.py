@@ -8,7 +8,7 @@ import psutil
 import pytest
 import torch
 
-from tests.support.deployment import PLUGINS, until
+from tests.support.deployment import PLUGINS, Deployment, until
 from tests.support.plugins import counted
 from tsgd_sweep import SweepError
 from tsgd_workers.image.data import load_images
@@ -75,6 +75,22 @@ def test_seven_points_on_three_slots_finish(bare):
     bare.worker(slots=3)
     bare.serve()
     assert bare.finish(bare.submit("bowl", {"x": list(range(7))})).runs["complete"] == 7
+
+
+def test_eight_workers_train_501_grid_points_once_each_and_exactly_40_searched_ones(
+    tmp_path, postgres
+):
+    with Deployment(tmp_path, postgres.new_database(), quiet=True) as site:
+        site.worker(slots=8)
+        site.serve()
+        for x, keys, count in [
+            (list(range(501)), {}, 501),
+            ({"min": -5, "max": 5}, {"method": "tpe", "trials": 40}, 40),
+        ]:
+            journal = tmp_path / str(count)
+            sweep = site.finish(site.submit("bowl", {"x": x, "journal": str(journal)}, **keys), 200)
+            trained = journal.read_text().splitlines()
+            assert len(trained) == len(set(trained)) == len(site.study(sweep.id).trials) == count
 
 
 def test_run_needs_no_service_and_leaves_a_report(bare):

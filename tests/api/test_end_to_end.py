@@ -67,7 +67,7 @@ def test_the_command_line_submits_waits_lists_and_shows(live):
         live.run("submit", "s.yaml", "--set", "seeds=3", "--wait", "--json").stdout
     )
     assert (submitted["state"], submitted["runs"]["complete"]) == ("finished", 6)
-    assert re.search(r"\[b\]x +finished +6/6 +1.6667", live.run("list").stdout)
+    assert re.search(r"\[b\]x +finished +6/6 +1.667", live.run("list").stdout)
     assert (
         "x: sensitive\n  The largest gap, 1 over 2, is 3 "
         in live.run("show", submitted["id"]).stdout

@@ -21,7 +21,7 @@ def test_a_curve_grows_without_a_reload_and_keeps_its_zoom(live, page):
     gate = live.folder / "gate"
     sweep_id = live.submit("gated", {"gate": str(gate), "x": [1, 2]})
     page.goto(f"{live.url}/sweeps/{sweep_id}")
-    expect(page.get_by_text("No results yet").first).to_be_visible()
+    expect(page.get_by_text("No results").first).to_be_visible()
     for epoch in range(1, 7):
         gate.with_suffix(f".{epoch}").touch()
     until(lambda: points(page) == 6)

@@ -18,8 +18,12 @@ class ParameterAxis:
         self._parameter = parameter
         long_list = len(self.values) > MOST_LINES and numeric(self.values)
         self._is_scale = not categories and (isinstance(swept, Range) or long_list)
-        self._log = isinstance(swept, Range) and swept.log
-        self._origin = results.spec.log_origin(parameter) if self._log else 0
+        self._origin = (
+            results.spec.log_origin(parameter) if isinstance(swept, Range) and swept.log else 0
+        )
+        self._scale = {}
+        if isinstance(swept, Range) and swept.log:
+            self._scale = style.log_scale(swept.min - self._origin, swept.max - self._origin)
         self._places = {value: place for place, value in enumerate(self.values)}
 
     def place(self, value: Value) -> float:
@@ -29,7 +33,7 @@ class ParameterAxis:
         title = labels.name(self._parameter)
         if self._is_scale:
             title += f" − {self._origin:g}" if self._origin else ""
-            return style.axis(title, **(style.LOG_AXIS if self._log else {}))
+            return style.axis(title, **self._scale)
         shown = self.values[:: -(-len(self.values) // MOST_LINES) or 1]
         return style.axis(
             title,

@@ -50,7 +50,8 @@ def figures(spec: Spec) -> dict[str, Entry]:
     overview = {
         "history": (sampled and spec.method != "saltelli", space.history),
         "tornado": (several and not sampled, effects.tornado),
-        "shares": (crossed, effects.shares),
+        # A grid with infeasible cells has no shares: they would depend on the order of its terms.
+        "shares": (crossed and (sampled or spec.is_independent("lr")), effects.shares),
         "map": (crossed, space.scatter_map if sampled else space.heat_map),
         "parallel": (crossed and (sampled or len(spec.swept) > 2), space.parallel),
     }

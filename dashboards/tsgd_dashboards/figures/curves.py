@@ -84,8 +84,7 @@ def of_sweeps(sweeps: Mapping[int, Results], metric: str, view: View) -> Figure:
         for index, (sweep_id, results) in enumerate(sweeps.items())
         for best in ranked(results)[:1]
     }
-    seeds = max(len(results.spec.seeds) for results in sweeps.values())
-    subtitle = f"Each sweep’s best trial. {_spread(seeds, view)}"
+    subtitle = "Each sweep’s best trial: the mean over its seeds."
     return _draw(labels.metric(metric), subtitle, lines, metric, view, legend=True)
 
 
@@ -119,8 +118,9 @@ def _draw(
         )
     longest = max((curve.x[-1] for curve in drawn if curve.x), default=0)
     y_options: dict[str, Any] = _accuracy_range(drawn) if metric.endswith("accuracy") else {}
-    if metric.endswith("loss") and all(low > 0 for curve in drawn for low in curve.low):
-        y_options = style.LOG_AXIS
+    lowest = min((low for curve in drawn for low in curve.low), default=0)
+    if metric.endswith("loss") and lowest > 0:
+        y_options = style.log_scale(lowest, max(high for curve in drawn for high in curve.high))
     return style.figure(
         title,
         subtitle,

@@ -5,6 +5,7 @@ so the tests do that once instead.
 """
 
 import html
+import math
 import textwrap
 from typing import Any
 
@@ -34,7 +35,6 @@ DISTINCT = [
     "rgb(86, 180, 233)",
     "rgb(140, 140, 140)",
 ]
-LOG_AXIS = {"type": "log", "minorloglabels": "complete", "nticks": 6}
 MOST_MARKS = 1_000  # More points than this only slow the page down.
 
 
@@ -71,13 +71,20 @@ def axis(title: str, **options: Any) -> dict[str, Any]:
     return base | {"title": {"text": text(title), "standoff": 8, "font": {"size": 12}}} | options
 
 
+def log_scale(low: float, high: float) -> dict[str, Any]:
+    """Left to itself, Plotly labels every tenth of a decade, and they run into each other."""
+    decades = math.log10(high) - math.log10(low)
+    ticks = {"dtick": "D2"} if 0.7 < decades < 3 else {}
+    return {"type": "log", "minorloglabels": "complete", "tickformat": "~g", "nticks": 6} | ticks
+
+
 def metric_axis(metric: str, **options: Any) -> dict[str, Any]:
     percent = {"tickformat": ".2~%", "hoverformat": ".2%"} if labels.is_accuracy(metric) else {}
     return axis(labels.metric(metric), **percent, **options)
 
 
 def figure(
-    title: str, subtitle: str, traces: list[Trace], empty: str = "No results yet", **layout: Any
+    title: str, subtitle: str, traces: list[Trace], empty: str = "No results", **layout: Any
 ) -> Figure:
     lines = "<br>".join(map(text, textwrap.wrap(subtitle, 62, max_lines=2)))
     heading: dict[str, Any] = {
@@ -105,5 +112,5 @@ def figure(
         waiting = {"text": empty, "xref": "paper", "yref": "paper", "x": 0.5, "y": 0.5}
         layout["annotations"] = [waiting | {"showarrow": False, "font": {"color": MUTED}}]
         for key in ("xaxis", "yaxis"):
-            layout[key] = layout[key] | {"showticklabels": False}
+            layout[key] = layout[key] | {"visible": False}
     return {"data": traces, "layout": base | layout}

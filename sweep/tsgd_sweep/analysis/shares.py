@@ -6,16 +6,15 @@ import numpy as np
 
 from tsgd_sweep.analysis.outcomes import Noise, Outcomes
 from tsgd_sweep.analysis.results import Results
-from tsgd_sweep.analysis.slices import values_of
 from tsgd_sweep.findings import Sensitivity
 
 
 def add_grid_shares(found: Sensitivity, results: Results, outcomes: Outcomes) -> None:
     """Nothing is added if a cell is missing: the shares would then depend on their order."""
-    places = {
-        name: {value: place for place, value in enumerate(values_of(results, name))}
-        for name in results.spec.swept
+    tried = {
+        name: {trial.point[name]: None for trial in results.trials} for name in results.spec.swept
     }
+    places = {name: {value: place for place, value in enumerate(tried[name])} for name in tried}
     shape = tuple(map(len, places.values()))
     filled = outcomes.filled()
     if math.prod(shape) != len(filled) or not shape or np.ptp(filled) == 0:
