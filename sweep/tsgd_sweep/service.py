@@ -7,6 +7,7 @@ from tsgd_sweep.claims import Claims
 from tsgd_sweep.clock import Clock, utc_now
 from tsgd_sweep.control import Control
 from tsgd_sweep.datasets import Datasets
+from tsgd_sweep.files import remove_old_drafts
 from tsgd_sweep.run_files import RunFiles
 from tsgd_sweep.scheduler import Scheduler
 from tsgd_sweep.settings import Settings
@@ -23,6 +24,7 @@ class Service:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         lease = timedelta(seconds=settings.lease_seconds)
         self.uploads = settings.home / "uploads"
+        remove_old_drafts(self.uploads)
         self.database = database = Database(settings.database)
         self.datasets = Datasets(settings.home)
         self.files = RunFiles(settings.home, database.store_id)

@@ -35,6 +35,7 @@ def test_a_run_killed_mid_epoch_resumes_to_the_same_curve_bit_for_bit(site):
     first.kill()
     seen = site.client.run(1)
     until(lambda: gone(members))
+    assert not list(site.folder.glob("tsgd-sweep-*/*.pt"))
 
     site.worker(slots=2)
     undisturbed = site.submit(parameters=parameters, reuse=False)

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -88,3 +90,13 @@ def test_replacing_a_data_set_leaves_a_queued_sweep_its_data(desk, tmp_path):
     claim = desk.claim()
     assert (claim.dataset, claim.params["train_size"]) == (first, 9)
     assert desk.service.datasets.file(first.digest).exists()
+
+
+def test_an_upload_that_a_killed_service_left_is_removed_at_the_next_start(desk):
+    desk.service.uploads.mkdir()
+    old, recent = desk.service.uploads / "a.part", desk.service.uploads / "b.part"
+    for path in (old, recent):
+        path.touch()
+    os.utime(old, (0, 0))
+    desk.restart()
+    assert (old.exists(), recent.exists()) == (False, True)

@@ -8,6 +8,7 @@ import faulthandler
 import os
 import platform
 import random
+import shutil
 import signal
 import sys
 import threading
@@ -30,6 +31,8 @@ from tsgd_workers.messages import Ended, Gpu, Job, Launch, Survey, Update
 from tsgd_workers.plugins import load_plugins
 
 SOFTWARE = f"torch {torch.__version__}, Python {platform.python_version()}"
+
+_folders: set[Path] = set()  # Of the jobs under way: a worker that is killed cannot remove them.
 
 
 def main(lifeline: Connection) -> None:
@@ -55,6 +58,8 @@ def main(lifeline: Connection) -> None:
 
 def _die_with_worker(lifeline: Connection) -> None:
     lifeline.poll(None)
+    for folder in list(_folders):
+        shutil.rmtree(folder, ignore_errors=True)
     os.killpg(0, signal.SIGKILL)
 
 
@@ -83,10 +88,12 @@ def _serve(connection: Connection, workloads: Mapping[str, Workload], device: st
             # Anything else is a request to stop a job that had ended by itself.
             if isinstance(job := connection.recv(), Job):
                 connection.send(Update())  # From here on, silence counts as a hang.
+                _folders.add(job.folder)
                 run = LiveRun(job, device, connection)
                 ended = _execute(workloads[job.claim.workload], run, job)
                 run.close()
                 connection.send(ended)
+                _folders.discard(job.folder)
 
 
 def _execute(workload: Workload, run: LiveRun, job: Job) -> Ended:
