@@ -54,7 +54,7 @@ def test_the_commands_pause_resume_extend_watch_and_delete(live):
     def command(*arguments):
         return json.loads(live.run(*arguments, "--json").stdout)
 
-    sweep = live.client.sweep(live.submit("counter", {"x": [1], "epochs": 60}))
+    sweep = live.client.sweep(live.submit("counter", {"x": [1], "epochs": 99}))
     (run,) = sweep.records()
     trainer = int(until(lambda: live.history(run.id) and live.client.run(run.id).details)["pid"])
     assert command("pause", sweep.id)["state"] == "paused"
@@ -64,9 +64,9 @@ def test_the_commands_pause_resume_extend_watch_and_delete(live):
     assert command("adjust", sweep.id, "--priority", 3)["priority"] == 3
     assert command("resume", sweep.id)["state"] == "running"
     watched = live.run("watch", sweep.id)
-    assert (watched.returncode, "Best is trial 1 with 3660" in watched.stdout) == (0, True)
+    assert (watched.returncode, "Best is trial 1 with 9900" in watched.stdout) == (0, True)
     assert live.client.run(run.id).details["began_at"] == str(reached)
-    assert (live.client.run(run.id).attempts, live.history(run.id)) == (1, counted(1, 1, 60))
+    assert (live.client.run(run.id).attempts, live.history(run.id)) == (1, counted(1, 1, 99))
     assert live.run("delete", sweep.id, "--yes").returncode == 0
     assert sweep.id not in [each.id for each in live.client.sweeps()]
 

@@ -84,7 +84,7 @@ class Monkey:
 @pytest.mark.parametrize(
     ("trials", "epochs", "workers", "faults"),
     [
-        pytest.param(10, 20, 3, 10, id="short"),
+        pytest.param(16, 20, 3, 10, id="short"),
         pytest.param(
             250, 30, 8, 210, id="long", marks=[pytest.mark.chaos, pytest.mark.timeout(3600)]
         ),
