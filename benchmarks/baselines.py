@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy
 from tsgd_sweep.image import ImageRun
 from tsgd_sweep.transition import Schedule
 from tsgd_workers.image.data import load_images
-from tsgd_workers.image.models import MODELS
+from tsgd_workers.image.networks import FACTORIES
 from tsgd_workers.image.precision import DTYPES, choose_precision
 from tsgd_workers.optim.updates import Momentum, momentum_update
 
@@ -74,7 +74,7 @@ class Usual:
 
         torch.manual_seed(trial.suggest_int("seed", 0, 1000))
         shape, classes = self.arrays["x_train"].shape[1:], int(self.arrays["y_train"].max()) + 1
-        model = MODELS[params.model](shape, classes, params.width).to(self.device)
+        model = FACTORIES[params.model](shape[::-1], classes, params.width).to(self.device)
         optimizer = tsgd.TSGD(
             model.parameters(),
             lr=params.ur,
@@ -121,7 +121,7 @@ class HandTuned:
     def train(self, params, seed):
         self.dtype = DTYPES[choose_precision(params.precision, self.device)]
         torch.manual_seed(seed)
-        fresh = MODELS[params.model](self.images.shape, self.images.classes, params.width)
+        fresh = FACTORIES[params.model](self.images.shape[::-1], self.images.classes, params.width)
         if self.model is None:  # One model for all runs, so that it is compiled once.
             self.model = fresh.to(self.device, memory_format=torch.channels_last)
             if self.compiled:

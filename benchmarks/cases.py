@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tsgd_sweep.archives import read_arrays
-from tsgd_sweep.datasets import Datasets
-from tsgd_sweep.downloads import download
+from tsgd_sweep.data.arrays import Raw
+from tsgd_sweep.data.downloads import download
+from tsgd_sweep.data.reading import read
+from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.image import ImageRun, resolve
 from tsgd_sweep.protocol import Dataset
 from tsgd_sweep.settings import load_settings
@@ -59,14 +60,13 @@ def add_data(case: Case, folder: Path | None, home: Path) -> Dataset:
     """Cut the case's data from `folder`/NAME.npz, or else from a download, and add it to `home`."""
     source = "cifar10" if case.dataset == "cifar100" else case.dataset
     if folder:
-        arrays = read_arrays(folder / f"{source}.npz")
+        arrays = read(folder / f"{source}.npz").arrays
     else:
         settings = load_settings()
-        arrays = read_arrays(Datasets(settings.home).file(download(source, settings).digest))
+        arrays = read(Datasets(settings.home).file(download(source, settings).digest)).arrays
     share = case.images / len(arrays["x_train"])
     cut = {name: array[: round(len(array) * share)] for name, array in arrays.items()}
     if case.dataset == "cifar100":  # Its shape only: each class of CIFAR-10 is split into ten.
         for name in ("y_train", "y_test"):
             cut[name] = cut[name] * 10 + np.arange(len(cut[name])) % 10
-    np.savez(home / "cut.npz", **cut)
-    return Datasets(home).add(case.dataset, home / "cut.npz")
+    return Datasets(home).add(case.dataset, Raw(cut))

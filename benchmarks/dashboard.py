@@ -71,8 +71,10 @@ class Reporter:
 
     def __init__(self, site):
         self.site, self.token, self.sent = site, uuid.uuid4().hex, 0
-        request = {"worker": self.token, "token": self.token, "workloads": ["image"]}
-        self.run_id = site.http.post("/api/claims", json=request).json()["run_id"]
+        request = {"worker": self.token, "token": self.token, "offers": ["image"]}
+        self.run_id = site.client.request("POST", "/api/claims", json=request).json()["claim"][
+            "run_id"
+        ]
 
     def epoch(self) -> float:
         self.sent += 1

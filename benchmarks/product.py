@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tsgd_sweep import Client
 from tsgd_sweep.image import ImageParams, ImageRun
-from tsgd_sweep.protocol import Claim, Renewal
+from tsgd_sweep.protocol import Claim, ClaimReply, Renewal
 from tsgd_sweep.settings import Settings
 from tsgd_workers.devices import Share, choose_devices
 from tsgd_workers.host import survey
@@ -37,7 +37,7 @@ class Served(ExitStack):
         return process
 
     def sweep(self, params: ImageRun, seeds: list[int]) -> list[float]:
-        given = params.model_dump(include=set(ImageParams.model_fields) - {"gamma"})
+        given = params.model_dump(include=set(ImageParams.model_fields) - {"gamma"} | {"width"})
         return [
             run.value for run in self.finish({"seeds": seeds, "parameters": given, "reuse": False})
         ]
@@ -61,7 +61,7 @@ class Unserved(ExitStack):
         self._file, self._waiting, self._ended, self._last = file, queue.Queue(), queue.Queue(), {}
         found = survey([])
         chosen = choose_devices(device, found, Share(), slots, None)[0]
-        worker = Worker(self, chosen, found.workloads, [], orders := Orders())
+        worker = Worker(self, chosen, found, [], orders := Orders())
         self.callback(worker.close)
         self.callback(orders.stopping.set)
         worker.start()
@@ -78,16 +78,20 @@ class Unserved(ExitStack):
         try:
             seed, params = self._waiting.get_nowait()
         except queue.Empty:
-            return None
+            return ClaimReply(wait_seconds=0.05)
         times = Settings().model_dump(include={"checkpoint_seconds", "hang_seconds"})
         ids = {"run_id": seed, "sweep_id": 0, "token": request.token, "seed": seed}
-        return Claim(workload="image", params=params, dataset=None, checkpoints=[], **ids, **times)
+        claim = Claim(workload="image", params=params, dataset=None, checkpoints=[], **ids, **times)
+        return ClaimReply(claim=claim)
 
     def report(self, run_id, report):
         if report.records:
             self._last[run_id] = report.records[-1]
         if report.outcome:
             self._ended.put(report)
+
+    def register(self, worker_id, worker):
+        pass
 
     def heartbeat(self, worker_id, beat):
         return Renewal(lease_seconds=60, lost=[])

@@ -16,9 +16,9 @@ import torch
 
 from benchmarks.cases import Case, add_data
 from tsgd_sweep import Diverged, Run
-from tsgd_sweep.datasets import Datasets
+from tsgd_sweep.catalog import Catalog
+from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.designs import design_of
-from tsgd_sweep.image import IMAGE
 from tsgd_sweep.pruning import Judge
 from tsgd_sweep.spec import Pruner
 from tsgd_workers.image.train import image
@@ -54,7 +54,7 @@ def main() -> None:
     content = json.dumps(search | {"parameters": CASE.parameters(**SPACE)}).encode()
     with tempfile.TemporaryDirectory() as home:
         data = add_data(CASE, parser.parse_args().data, Path(home))
-        design, trained = design_of(content, (), {"image": IMAGE}, {"mnist": data}), []
+        design, trained = design_of(content, (), Catalog({"mnist": data})), []
         for each in design.configurations:
             run, value = Run(dataset_file=Datasets(Path(home)).file(data.digest)), None
             with contextlib.suppress(Diverged):

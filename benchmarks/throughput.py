@@ -18,11 +18,11 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.cases import CASES, PARITY, Case, add_data
-from tsgd_sweep.datasets import Datasets
+from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.protocol import Dataset
 from tsgd_workers.devices import Share, choose_devices
 from tsgd_workers.host import survey
-from tsgd_workers.image.models import MODELS
+from tsgd_workers.image.networks import FACTORIES
 from tsgd_workers.image.precision import DTYPES, choose_precision
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -101,7 +101,7 @@ def matrix_rate(precision: str) -> float:
 
 def flops_per_epoch(case: Case, data: Dataset) -> float:
     with torch.device("meta"), FlopCounterMode(display=False) as counter:
-        model = MODELS[case.model](data.shape, data.classes, case.width)
+        model = FACTORIES[case.model](data.shape[::-1], data.classes, case.width)
         loss = model(torch.zeros(2, *data.shape).permute(0, 3, 1, 2)).sum()
         forward = counter.get_total_flops()
         loss.backward()

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tsgd_api.errors import problem
 from tsgd_sweep.files import draft, publish
 from tsgd_sweep.settings import PREFIX, Settings, check_token, is_loopback
+from tsgd_sweep.version import VERSION, VERSION_HEADER
 
 COOKIE_SECONDS = 30 * 24 * 3600
 HEADERS = {
@@ -21,6 +22,7 @@ HEADERS = {
     "img-src 'self' data: blob:; frame-ancestors 'none'; base-uri 'none'; form-action 'self'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
+    VERSION_HEADER: VERSION,
 }
 
 

@@ -3,15 +3,17 @@
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib.metadata import version
 
 from fastapi import FastAPI
 
 from tsgd_api import errors
 from tsgd_api.access import Gate
-from tsgd_api.routes import catalog, control, pages, results, sweeps, workers
+from tsgd_api.batching import Batcher
+from tsgd_api.routes import catalog, control, datasets, pages, results, sweeps, workers
 from tsgd_api.sharing import Copies, Watcher
+from tsgd_api.timing import Timing
 from tsgd_sweep.service import Service
+from tsgd_sweep.version import VERSION
 
 
 def create_app(service: Service, token: str | None) -> FastAPI:
@@ -22,7 +24,7 @@ def create_app(service: Service, token: str | None) -> FastAPI:
 
     app = FastAPI(
         title="tsgd-sweep",
-        version=version("tsgd-sweep"),
+        version=VERSION,
         lifespan=lifespan,
         # The stock pages load their scripts from a CDN.
         docs_url=None,
@@ -32,9 +34,13 @@ def create_app(service: Service, token: str | None) -> FastAPI:
     app.state.closing = threading.Event()  # Ends event streams, which would hold up a shutdown.
     app.state.watcher = Watcher(service.status)
     app.state.copies = Copies(service.status)
-    for module in (sweeps, control, results, catalog, workers):
+    app.state.beats = Batcher(service.roster.heartbeats)
+    app.state.reports = Batcher(service.reports.take)
+    for module in (sweeps, control, results, datasets, catalog, workers):
         app.include_router(module.router, prefix="/api", responses=errors.RESPONSES)
+    app.include_router(catalog.monitoring)
     pages.install(app)
     errors.install(app)
+    app.add_middleware(Timing, histogram=service.monitoring.requests)
     app.add_middleware(Gate, token=token)
     return app

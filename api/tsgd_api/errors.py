@@ -10,10 +10,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from tsgd_dashboards import pages
-from tsgd_sweep.errors import Conflict, NotFound, SweepError, TooLarge, Unavailable
+from tsgd_sweep.errors import Conflict, NotFound, OtherVersion, SweepError, TooLarge, Unavailable
 from tsgd_sweep.protocol import storable
 
-STATUSES = {NotFound: 404, Conflict: 409, TooLarge: 413, Unavailable: 503}
+STATUSES = {NotFound: 404, Conflict: 409, OtherVersion: 412, TooLarge: 413, Unavailable: 503}
 
 
 class Problem(BaseModel):

@@ -1,15 +1,15 @@
 """Lets all open pages share the work of one, so that watching does not slow the workers."""
 
 import asyncio
-import functools
 import threading
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 
+from tsgd_sweep.slots import slots
 from tsgd_sweep.status import Status
 from tsgd_sweep.views import SweepView
 
@@ -29,7 +29,7 @@ class Watcher:
 
     def __init__(self, status: Status) -> None:
         self._status = status
-        self._sights: Callable[..., _Sight] = functools.lru_cache(maxsize=256)(lambda *_: _Sight())
+        self._sights = slots(_Sight, 256)
 
     @staticmethod
     async def next_tick() -> None:
@@ -37,7 +37,7 @@ class Watcher:
 
     async def look(self, sweep_id: int, base_url: str) -> SweepView | None:
         """The same object for as long as the sweep is unchanged."""
-        sight = self._sights(sweep_id, base_url)
+        sight = self._sights((sweep_id, base_url))
         async with sight.lock:
             if sight.tick != (tick := int(time.monotonic() / TICK_SECONDS)):
                 version = await run_in_threadpool(self._status.version, sweep_id)
@@ -59,9 +59,7 @@ class Copies:
 
     def __init__(self, status: Status) -> None:
         self._status = status
-        self._copies: Callable[[Hashable], _Copy] = functools.lru_cache(maxsize=256)(
-            lambda _: _Copy()
-        )
+        self._copies = slots(_Copy, 256)
 
     def get(self, request: Request, sweep_id: int, make: Callable[[], bytes]) -> bytes:
         query = request.query_params

@@ -1,13 +1,13 @@
 """A sweep's findings in plain words, for the page, the report and the terminal."""
 
 from tsgd_dashboards import labels
-from tsgd_sweep.findings import Effect, Sensitivity
+from tsgd_sweep.findings import Effect, Sensitivity, SolverChoice
 from tsgd_sweep.parameters import Value
 from tsgd_sweep.spec import SAMPLED
 
 REASONS = {
-    "divergence": "One value diverges with every seed, and another with none.",
-    "some_diverged": "Some runs diverged, so it cannot be called harmless.",
+    "divergence": "One value {was} with every seed, and another with none.",
+    "some_diverged": "Some runs {were}, so it cannot be called harmless.",
     "one_seed": "With one seed, this cannot be told from noise.",
     "incomplete": "Some of its values have no result.",
     "one_value": "Only one value was tried.",
@@ -44,7 +44,8 @@ def finding(found: Sensitivity, name: str) -> str:
             better, worse = f"about {better}", f"about {worse}"
         where = f" at {labels.settings(effect.where, effect.where)}" * bool(effect.where)
         words.append(f"The largest gap, {better} over {worse}{where}, is {size(found, effect)}.")
-    words.append(REASONS.get(effect.basis) or CONCLUSIONS[effect.verdict])
+    reason = REASONS.get(effect.basis) or CONCLUSIONS[effect.verdict]
+    words.append(reason.format(was=_diverged(found, "was"), were=_diverged(found, "were")))
     if effect.verdict == "inconclusive" and effect.basis in ("difference", "some_diverged"):
         if effect.more_seeds:
             words.append(f"About {labels.count(effect.more_seeds, 'more seed')} should settle it.")
@@ -56,6 +57,38 @@ def finding(found: Sensitivity, name: str) -> str:
             )
             words.append(f"{more}.")
     return " ".join(words)
+
+
+def _diverged(found: Sensitivity, verb: str) -> str:
+    return "diverged" if found.diverged_as == "diverged" else f"{verb} {found.diverged_as}"
+
+
+def solver(found: Sensitivity, choice: SolverChoice) -> tuple[str, str]:
+    """Which suits the data, and the figures behind that."""
+    primal, dual, metric = choice.primal, choice.dual, found.metric.name
+    quicker, slower = sorted((primal, dual), key=lambda each: each.seconds)
+    data = f"{choice.dataset} ({choice.rows:,} rows × {choice.features:,} features)"
+    ratio = slower.seconds / max(quicker.seconds, 1e-9)
+    heading = {
+        "score": f"{choice.suits} suits {data}: it scores better.",
+        "time": f"{choice.suits} suits {data}: it is {ratio:.1f}× as fast.",
+        "neither": f"{primal.solver} and {dual.solver} suit {data} alike.",
+    }[choice.basis]
+    in_all = " against ".join(labels.seconds(each.seconds) for each in (quicker, slower))
+    at_best = " against ".join(labels.seconds(each.seconds_at_best) for each in (quicker, slower))
+    words = [f"{quicker.solver} takes {in_all}"]
+    if choice.settings > 1:
+        words[0] += f" over {choice.settings} settings, and is the faster at {quicker.faster_at}"
+        best = labels.settings(choice.best_at, choice.best_at)
+        words.append(f"At the best, {best}, it takes {at_best}")
+    scores = " and ".join(labels.result(each.score, metric) for each in (quicker, slower))
+    words.append(f"Their best results are {scores}")
+    words += [
+        f"{each.solver} hit its iteration limit at {labels.count(each.hit_limit_at, 'setting')}"
+        for each in (primal, dual)
+        if each.hit_limit_at
+    ]
+    return heading, ". ".join(words) + "."
 
 
 def near_best(found: Sensitivity, name: str) -> str:
@@ -80,7 +113,9 @@ def remarks(found: Sensitivity, name: str) -> str:
     # Where every value has some, another parameter is to blame.
     if 0 < len(bad := [level for level in effect.levels if level.diverged]) < len(effect.levels):
         each = [f"{b.diverged} of {b.n} at {labels.value(name, b.value, digits=3)}" for b in bad]
-        words.append(f"Diverged: {', '.join(each[:4])}{', …' * (len(each) > 4)}.")
+        words.append(
+            f"{found.diverged_as.capitalize()}: {', '.join(each[:4])}{', …' * (len(each) > 4)}."
+        )
     return " ".join(words)
 
 
@@ -109,9 +144,8 @@ def overall(found: Sensitivity, swept: list[str]) -> list[str]:
         f"{noise} The tolerance is {labels.change(found.tolerance, metric)}." if found.best else ""
     )
     if found.diverged:
-        line += (
-            f" {found.diverged} of {found.runs} runs diverged ({found.diverged / found.runs:.0%})."
-        )
+        share, were = found.diverged / found.runs, _diverged(found, "were")
+        line += f" {found.diverged} of {found.runs} runs {were} ({share:.0%})."
     return lines + ([line.strip()] if line else [])
 
 

@@ -15,6 +15,7 @@ from tsgd_dashboards import pages, tables
 from tsgd_dashboards.tables import Table
 from tsgd_sweep.analysis.results import Results
 from tsgd_sweep.spec import VARIANT, Range, Spec
+from tsgd_sweep.version import VERSION
 from tsgd_sweep.views import RunView, SweepView
 
 RUN_COLUMNS = (
@@ -149,7 +150,7 @@ def provenance(source: Source) -> list[str]:
     }
     return [
         f"Sweep {source.sweep.id}, submitted {source.sweep.created_at:%Y-%m-%d %H:%M} UTC. "
-        f"Exported by tsgd-sweep {version('tsgd-sweep')} with Optuna {version('optuna')}.",
+        f"Exported by tsgd-sweep {VERSION} with Optuna {version('optuna')}.",
         *(
             f"Data: {name}, {f'SHA-256 {data.digest}' if data.digest else 'the standard one'}"
             for name, data in source.results.spec.datasets.items()
@@ -166,7 +167,8 @@ def sweep_text(spec: Spec) -> str:
         if not (name == VARIANT and spec.variants)
     }
     given: dict[str, Any] = spec.model_dump(
-        exclude={"workload", "fixed", "swept", "datasets", "layout"}, exclude_defaults=True
+        exclude={"workload", "fixed", "swept", "datasets", "models", "layout"},
+        exclude_defaults=True,
     )
     given |= {"workload": spec.workload.name, "parameters": spec.fixed | swept}
     given["baseline"] = {name: held for name, held in spec.baseline.items() if held is not None}

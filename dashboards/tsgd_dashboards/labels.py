@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 
 from tsgd_sweep.parameters import Params, Value
-from tsgd_sweep.views import Metric, SweepView
+from tsgd_sweep.views import DatasetView, Metric, SweepView
 
 SYMBOLS = {"gamma": "γ", "ur": "UR", "lr": "LR"}
 TRANSITION_FORMS = ("gamma", "transition")
@@ -14,6 +14,12 @@ HEADINGS = {
     "transition": "The transition, which sets γ",
     "ur": "UR, the upper rate",
     "lr": "LR, the lower rate",
+}
+CAPITALS = {"cv": "CV", "rmse": "RMSE", "r2": "R²"}
+FRACTIONS = {
+    f"{split}_{kind}"
+    for split in ("train", "val", "test", "cv")
+    for kind in ("accuracy", "balanced_accuracy", "inlier_rate")
 }
 PLAIN_DETAILS = ("device", "precision", "path")
 MISSING = "–"
@@ -28,17 +34,22 @@ def heading(parameter: str) -> str:
 
 
 def metric(metric_name: str) -> str:
-    words = metric_name.replace("val_", "validation_", metric_name.startswith("val_"))
-    return words[:1].upper() + words[1:].replace("_", " ")
+    first, *rest = metric_name.split("_")
+    first = "validation" if first == "val" and rest else first
+    words = " ".join(CAPITALS.get(word, word) for word in (first, *rest))
+    return words[:1].upper() + words[1:]
 
 
 def summary(judged: Metric) -> str:
-    return f"{judged.summary.capitalize()} {metric(judged.name).lower()}"
+    words = metric(judged.name)
+    if judged.name.startswith("cv_"):  # Cross-validation gives one value, neither last nor best.
+        return words
+    return f"{judged.summary.capitalize()} {words[0].lower()}{words[1:]}"
 
 
 def is_accuracy(metric_name: str) -> bool:
     """Only the built-in ones, which are known to be fractions: a plugin's may be a percentage."""
-    return metric_name in ("train_accuracy", "val_accuracy", "test_accuracy")
+    return metric_name in FRACTIONS
 
 
 def gamma(number: float) -> str:
@@ -68,6 +79,9 @@ def value(parameter: str, given: Value, digits: int = 6) -> str:
         return str(given).lower()
     if not isinstance(given, float):
         return str(given)
+    fraction, power = math.frexp(given)
+    if fraction == 0.5 and not -3 <= power <= 11 and parameter not in FORMATS:
+        return f"2^{power - 1}"
     return FORMATS[parameter](given) if parameter in FORMATS else f"{given:.{digits}g}"
 
 
@@ -89,7 +103,7 @@ def details(how: Mapping[str, str]) -> str:
     others = [
         f"{key}: {text}"
         for key, text in how.items()
-        if key not in (*PLAIN_DETAILS, "software", "version")
+        if key not in (*PLAIN_DETAILS, "software", "version", "warning")
     ]
     return " · ".join(plain + others)
 
@@ -113,6 +127,10 @@ def duration(seconds: float) -> str:
     return f"{hours} h {minutes} min" if hours else f"{minutes} min"
 
 
+def seconds(short: float) -> str:
+    return f"{1000 * short:.3g} ms" if short < 0.9995 else f"{short:,.1f} s"
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
@@ -123,3 +141,33 @@ def runs_done(sweep: SweepView) -> int:
 
 def left_out(sweep: SweepView) -> str:
     return f"{count(sweep.left_out, 'point')} left out. The first: {sweep.left_out_reason}"
+
+
+def shape(data: DatasetView) -> str:
+    if len(data.shape) == 3:
+        return f"{data.shape[0]}×{data.shape[1]} " + {1: "grey", 3: "RGB"}.get(
+            data.shape[2], f"×{data.shape[2]}"
+        )
+    if data.nonzeros is None:
+        return count(data.shape[0], "feature")
+    filled = data.nonzeros / (data.train + data.test)
+    return f"{count(data.shape[0], 'feature')}, sparse ({filled:,.1f} a row)"
+
+
+def target(data: DatasetView) -> str:
+    return {0: "a quantity", 1: "1 class"}.get(data.classes, f"{data.classes:,} classes")
+
+
+def origin(data: DatasetView) -> str:
+    return "added" if data.digest else "built in" if data.name == "digits" else "a download"
+
+
+def dataset(data: DatasetView) -> list[str]:
+    """What was understood of it."""
+    rows = count(data.train + data.test, "image" if len(data.shape) == 3 else "row")
+    how = "a fixed stratified split" if data.split_made else "its own split"
+    return [
+        f"{rows} of {shape(data)}; the label is {'one of ' * (data.classes > 1)}{target(data)}.",
+        f"{data.train:,} to train on and {data.test:,} to test: {how}.",
+        *data.notes,
+    ]

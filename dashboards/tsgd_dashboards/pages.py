@@ -12,11 +12,13 @@ from tsgd_dashboards import answers, labels, tables
 from tsgd_dashboards.figures import catalog
 from tsgd_dashboards.paper import Section
 from tsgd_dashboards.view import View
+from tsgd_sweep import limits
 from tsgd_sweep.analysis.results import Results
 from tsgd_sweep.analysis.sensitivity import sensitivity
 from tsgd_sweep.analysis.slices import values_of
 from tsgd_sweep.transition import PAPER_STEPS
 from tsgd_sweep.views import (
+    DatasetView,
     Page,
     Preset,
     RunDetail,
@@ -29,6 +31,7 @@ from tsgd_sweep.views import (
 
 ROWS = 50
 MOST_RUN_FIGURES = 12
+MOST_CLASSES = 200
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("tsgd_dashboards"),
@@ -61,16 +64,17 @@ def sweep(view: SweepView, results: Results, files: Iterable[str]) -> str:
         "sweep",
         sweep=view,
         spec=spec,
-        figures=catalog.figures(spec),
+        figures=catalog.figures(results),
         holds={name: values_of(results, name) for name in spec.swept} if is_crossed else {},
         steps=(results.trials[0].params if results.trials else {}).get("steps", PAPER_STEPS),
         files=list(files),
+        awaits_metrics=not spec.workload.metrics and not view.runs["complete"],
     )
 
 
 def report(view: SweepView, results: Results, provenance: Sequence[str], sweep_file: str) -> str:
     """The sweep's page with all that it needs inside it."""
-    static, figures = resources.files("tsgd_dashboards") / "static", catalog.figures(results.spec)
+    static, figures = resources.files("tsgd_dashboards") / "static", catalog.figures(results)
     files = {
         "style": static / "style.css",
         "plotly": resources.files("plotly") / "package_data" / "plotly.min.js",
@@ -117,8 +121,19 @@ def run(detail: RunDetail, view: SweepView, results: Results) -> str:
     reported = [
         name for record in detail.history for name in record if name not in ("epoch", "step")
     ]
-    metrics = list(dict.fromkeys([*catalog.metrics_of(results.spec), *reported]))
-    return _render("run", run=detail, sweep=view, metrics=metrics[:MOST_RUN_FIGURES])
+    metrics = list(dict.fromkeys([*catalog.metrics_of(results), *reported]))
+    shown = metrics[: MOST_RUN_FIGURES * results.spec.workload.curves]
+    return _render("run", run=detail, sweep=view, metrics=shown)
+
+
+def log(text: str) -> str:
+    return _render("parts/log", text=text)
+
+
+def data(datasets: Sequence[DatasetView], template: str = "data") -> str:
+    return _render(
+        template, datasets=datasets, most_classes=MOST_CLASSES, most_side=limits.IMAGE_SIDE
+    )
 
 
 def run_facts(detail: RunDetail, view: SweepView) -> str:
@@ -127,7 +142,10 @@ def run_facts(detail: RunDetail, view: SweepView) -> str:
 
 def compare(sweeps: Sequence[SweepView], chosen: Mapping[int, Results]) -> str:
     metrics = dict.fromkeys(
-        name for each in chosen.values() for name in catalog.metrics_of(each.spec)
+        name
+        for each in chosen.values()
+        if each.spec.workload.curves
+        for name in catalog.metrics_of(each)
     )
     return _render(
         "compare", sweeps=sweeps, chosen=chosen, metrics=metrics, table=tables.comparison(chosen)

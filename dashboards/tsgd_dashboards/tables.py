@@ -83,7 +83,7 @@ def levels(results: Results, parameter: str, view: View | None = None) -> Table:
     rows = [
         [
             labels.level(parameter, trial.params),
-            *measured(estimate(trial), results.spec.metric.name),
+            *measured(estimate(trial), spec.metric.name, spec.diverged_as),
         ]
         for trial in trials
     ]
@@ -121,10 +121,10 @@ def _transition_rows(
     ]
 
 
-def measured(row: Estimate, metric: str) -> list[str]:
+def measured(row: Estimate, metric: str, diverged_as: str = "diverged") -> list[str]:
     """The result with its interval, and how many seeds it rests on."""
     if row.diverged:
-        return ["diverged", f"{row.diverged} of {row.seeds}"]
+        return [diverged_as, f"{row.diverged} of {row.seeds}"]
     value = labels.result(row.mean, metric)
     if row.margin is not None:
         value += f" ± {row.margin * 100:.2f}" if value.endswith("%") else f" ± {row.margin:.2g}"

@@ -1,15 +1,14 @@
 """From a sweep file's tree to a `Spec`, or to an error that names the field and the mend."""
 
-import contextlib
 import secrets
 from collections.abc import Mapping
 from typing import Any, get_args
 
 from tsgd_sweep import image, limits
-from tsgd_sweep.errors import Infeasible, InvalidInput, quoted, suggest
+from tsgd_sweep.catalog import Catalog, check_whole
+from tsgd_sweep.errors import Infeasible, InvalidInput, quoted
 from tsgd_sweep.paper import EXPERIMENTS
 from tsgd_sweep.parameters import Parameter, Params, Value, parse_text
-from tsgd_sweep.protocol import Dataset
 from tsgd_sweep.spec import (
     ADAPTIVE,
     PRUNABLE,
@@ -22,7 +21,7 @@ from tsgd_sweep.spec import (
     Range,
     Spec,
 )
-from tsgd_sweep.sweepfile import Branch, Tree, branch
+from tsgd_sweep.sweepfile import Branch, Tree, branch, canonical
 from tsgd_sweep.views import Metric, Summary
 from tsgd_sweep.workload import Goal, WorkloadSchema
 
@@ -42,16 +41,16 @@ HOURS = Parameter(type="number", bounds={"exclusiveMinimum": 0})
 TRIALS = Parameter(type="integer", bounds={"minimum": 1, "maximum": limits.RUNS})
 SEED = Parameter(type="integer", bounds={"minimum": 0, "maximum": limits.LARGEST_ID})
 SEED_COUNT = Parameter(type="integer", bounds={"minimum": 1, "maximum": limits.SEEDS})
-GOAL_BY_SUFFIX = {"accuracy": "maximize", "loss": "minimize"}
+GOAL_BY_SUFFIX = {"accuracy": "maximize", "r2": "maximize"} | dict.fromkeys(
+    ("loss", "rmse", "seconds"), "minimize"
+)
 
 
-def check(
-    top: Branch, workloads: Mapping[str, WorkloadSchema], datasets: Mapping[str, Dataset]
-) -> Spec:
+def check(top: Branch, catalog: Catalog) -> Spec:
     def get(key: str, kind: Parameter, default: Any) -> Any:
         return default if top.get(key, "") in ("", "null") else kind.parse(top[key], key)
 
-    workload = _workload(get("workload", TEXT, image.IMAGE.name), workloads)
+    workload = catalog.workload(get("workload", TEXT, image.IMAGE.name), _model_names(top))
     method = get("method", METHOD, "grid")
     fixed, swept = parse_parameters(top.get("parameters", {}), workload)
     baseline = _baseline(top.get("baseline", {}), method, workload, fixed)
@@ -61,8 +60,13 @@ def check(
         names: list[Value] = [*variants]
         swept = {VARIANT: names, **swept}
     pruner = _pruner(top.get("pruner", {}), method)
+    if pruner and not workload.curves:
+        raise InvalidInput("pruner", f"{workload.name} reports only at its end. Remove it.")
     trials = get("trials", TRIALS, None)
     _check_method(method, trials, swept)
+    for name in swept.keys() - baseline.keys() if method == "one_at_a_time" else ():
+        if name in workload.parameters and workload.parameters[name].required:
+            raise InvalidInput(f"baseline.{name}", "it has no default to hold. Give it a value.")
     for name, parameter in workload.parameters.items():
         in_variants = variants and all(name in changes for changes in variants.values())
         if parameter.required and not (name in fixed or name in swept or in_variants):
@@ -83,7 +87,7 @@ def check(
         baseline={name: value for name, value in baseline.items() if name in swept},
         variants=variants,
         paper=get("paper", PAPER, None),
-        metric=_metric(top.get("metric", {}), workload, method in ADAPTIVE or pruner is not None),
+        metric=Metric(name=workload.metric, goal=workload.goal),
         tolerance=get("tolerance", TOLERANCE, None),
         pruner=pruner,
         priority=get("priority", PRIORITY, 0),
@@ -93,21 +97,30 @@ def check(
         sampler_seed=get("sampler_seed", SEED, secrets.randbelow(limits.LARGEST_ID)),
         datasets={},
     )
-    if spec.is_image:
-        spec = with_datasets(spec, datasets)
-    elif spec.paper:
+    spec = catalog.bind(spec)  # It can change which metrics there are.
+    metric = _metric(top.get("metric", {}), spec.workload, method in ADAPTIVE or pruner is not None)
+    check_whole(spec := spec.model_copy(update={"metric": metric}))
+    if spec.paper and not spec.is_image:
         raise InvalidInput("paper", "the paper's experiments use the image workload. Remove it.")
     return _with_whole_baseline(spec) if method == "one_at_a_time" else spec
 
 
-def _workload(name: str, workloads: Mapping[str, WorkloadSchema]) -> WorkloadSchema:
-    if name not in workloads:
-        raise InvalidInput(
-            "workload",
-            f"no worker has offered {quoted(name)}. {suggest(name, workloads)} "
-            "For your own, first start: tsgd-sweep worker --plugin FILE",
-        )
-    return workloads[name]
+def _model_names(top: Branch) -> list[str]:
+    """Read first, since the models decide which parameters there are."""
+    variants = top.get("variants")
+    places = [top.get("parameters"), top.get("baseline")]
+    places += variants.values() if isinstance(variants, dict) else ()
+    names: list[Tree] = []
+    for place in filter(None, places):
+        for key, given in place.items() if isinstance(place, dict) else ():
+            if canonical(key) == "model":
+                form = (
+                    given.get("value") or given.get("values", [])
+                    if isinstance(given, dict)
+                    else given
+                )
+                names += form if isinstance(form, list) else [form]
+    return [name.strip() for name in names if isinstance(name, str) and name]
 
 
 def parse_parameters(tree: Tree, workload: WorkloadSchema) -> tuple[Params, dict[str, Axis]]:
@@ -230,9 +243,6 @@ def _with_whole_baseline(spec: Spec) -> Spec:
     known = spec.workload.parameters
     labels: list[Params] = [{VARIANT: name} for name in spec.variants]
     moved = [name for name in spec.swept if name in known]
-    for name in moved:
-        if known[name].required and name not in spec.baseline:
-            raise InvalidInput(f"baseline.{name}", "it has no default to hold. Give it a value.")
     try:
         resolved = [spec.resolve(label | spec.baseline) for label in labels or [{}]]
     except Infeasible as error:
@@ -241,37 +251,6 @@ def _with_whole_baseline(spec: Spec) -> Spec:
     held = {name: {params.get(name) for params in resolved} for name in moved}
     baseline = {name: values.pop() if len(values) == 1 else None for name, values in held.items()}
     return spec.model_copy(update={"baseline": baseline})
-
-
-def with_datasets(spec: Spec, known: Mapping[str, Dataset]) -> Spec:
-    """Keep the data sets that the sweep uses, and check what no single trial would show."""
-    if {"gamma", "transition"} <= spec.swept.keys() | {
-        name for name, value in spec.fixed.items() if value is not None
-    }:
-        raise InvalidInput(
-            "parameters.gamma", "give gamma or transition, not both: each sets the other."
-        )
-    held = (spec.fixed | spec.baseline).get("dataset", spec.workload.parameters["dataset"].default)
-    listed = spec.swept.get("dataset", [])
-    assert isinstance(listed, list)
-    names = [image.find_dataset(str(name), known).name for name in listed]
-    unswept = [changes.get("dataset", held) for changes in [*spec.variants.values()] or [{}]]
-    if names and spec.method != "one_at_a_time":
-        unswept = []
-    used = [*names, *(image.find_dataset(str(name), known).name for name in unswept)]
-    spec = spec.model_copy(
-        update={
-            "datasets": {name: known[name] for name in used},
-            "swept": spec.swept | ({"dataset": list(dict.fromkeys(names))} if names else {}),
-        }
-    )
-    # A search meets the ends of a range only hours in, if at all.
-    ends = {name: spec.ends(name) for name in spec.swept}
-    for name, values in ends.items() if spec.method in SAMPLED else ():
-        for value in values:
-            with contextlib.suppress(Infeasible):
-                spec.resolve({other: axis[0] for other, axis in ends.items()} | {name: value})
-    return spec
 
 
 def _named(tree: Tree, field: str, keys: tuple[str, ...]) -> Branch:

@@ -13,13 +13,15 @@ from sqlalchemy.orm import Session, aliased
 from tsgd_sweep import lifecycle, reuse, search
 from tsgd_sweep.clock import Clock
 from tsgd_sweep.errors import NotFound, Unavailable
-from tsgd_sweep.protocol import Claim, ClaimRequest, storable
+from tsgd_sweep.protocol import Claim, ClaimReply, ClaimRequest, storable
 from tsgd_sweep.settings import Settings
 from tsgd_sweep.store.database import Database
 from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow, WorkerRow
 from tsgd_sweep.views import OPEN
 
 SAMPLER_WAIT_SECONDS = 2
+IDLE_SECONDS = 0.25
+IDLE_CLAIMS_A_SECOND = 50
 
 log = logging.getLogger(__name__)
 
@@ -31,36 +33,47 @@ class Claims:
         self._clock = clock
         self._sampling: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
 
-    def claim(self, request: ClaimRequest) -> Claim | None:
+    def claim(self, request: ClaimRequest) -> ClaimReply:
         """From the sweep of the highest priority; among equals, the one that has the fewest
         workers, and then the one that has waited longest. A repeat gets the same run."""
         with self._database.read() as session:
             if run := session.scalar(select(RunRow).where(RunRow.lease_token == request.token)):
                 sweep = session.get_one(SweepRow, run.sweep_id)
-                return self._claim_of(sweep, run) if run.state == "running" else None
-            mine = select(func.count()).where(RunRow.sweep_id == SweepRow.id)
+                return ClaimReply(
+                    claim=self._claim_of(sweep, run) if run.state == "running" else None
+                )
             waiting = select(RunRow.id).where(
                 RunRow.sweep_id == SweepRow.id, RunRow.state == "queued"
             )
+            mine = select(func.count()).where(RunRow.sweep_id == SweepRow.id)
             sweeps = session.scalars(
                 select(SweepRow)
-                .where(SweepRow.state.in_(OPEN), SweepRow.workload.in_(request.workloads))
-                .where(SweepRow.awaits_data.is_(None), waiting.exists() | (SweepRow.unsampled > 0))
+                .where(SweepRow.state.in_(OPEN), SweepRow.workload.in_(request.offers))
+                .where(waiting.exists() | (SweepRow.unsampled > 0))
                 .order_by(
                     SweepRow.priority.desc(),
                     mine.where(RunRow.state == "running").scalar_subquery(),
                 )
                 .order_by(SweepRow.claimed_at.asc().nulls_first(), SweepRow.id)
             ).all()
-        for _, group in itertools.groupby(sweeps, lambda sweep: sweep.priority):
+        sweeps = [sweep for sweep in sweeps if sweep.spec.needs.issubset(request.offers)]
+        ready = [sweep for sweep in sweeps if not sweep.awaits_data]
+        for _, group in itertools.groupby(ready, lambda sweep: sweep.priority):
             equals = [(sweep, 0) for sweep in group]
             # A sampler that is busy for another worker is waited for only if no equal has work.
             searches = [(sweep, SAMPLER_WAIT_SECONDS) for sweep, _ in equals if sweep.unsampled]
             for sweep, patience in equals + searches:
                 with suppress(NotFound):  # It was deleted meanwhile.
                     if claim := self._from(sweep, request, patience):
-                        return claim
-        return None
+                        return ClaimReply(claim=claim)
+        return ClaimReply(wait_seconds=self._idle_seconds(), more_coming=bool(sweeps))
+
+    def _idle_seconds(self) -> float:
+        """However many workers are idle, together they ask about as often."""
+        since = self._clock() - timedelta(seconds=self._settings.lease_seconds)
+        with self._database.read() as session:
+            workers = session.scalar(select(func.count()).where(WorkerRow.last_seen > since)) or 0
+        return max(IDLE_SECONDS, workers / IDLE_CLAIMS_A_SECOND)
 
     def _from(self, sweep: SweepRow, request: ClaimRequest, patience: float) -> Claim | None:
         claim, sampling = self._take(sweep, request), self._sampling[sweep.id]

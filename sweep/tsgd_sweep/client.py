@@ -3,16 +3,18 @@
 import json
 import tempfile
 import uuid
-import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
+from typing import TYPE_CHECKING, Any
 
 from tsgd_sweep.connection import Connection
+from tsgd_sweep.data.names import check_name
+from tsgd_sweep.files import draft
 from tsgd_sweep.handle import Sweep
-from tsgd_sweep.protocol import Dataset
-from tsgd_sweep.views import Page, Preview, RunDetail, WorkerView
+from tsgd_sweep.views import DatasetView, Page, Preview, ReadOptions, RunDetail, Target, WorkerView
+
+if TYPE_CHECKING:
+    from tsgd_sweep.data.arrays import Progress, Raw
 
 SweepSource = str | Path | Mapping[str, Any]
 
@@ -23,44 +25,75 @@ class Client(Connection):
     def submit(self, sweep: SweepSource, overrides: Sequence[str] = ()) -> Sweep:
         """Queue a sweep file, a preset or a mapping. Overrides have the form KEY=VALUE."""
         headers = {"Idempotency-Key": uuid.uuid4().hex}
-        reply = self.request("POST", "/api/sweeps", headers=headers, **_sending(sweep, overrides))
-        return Sweep.model_validate_json(reply.content).attach(self)
+        sent = _sending(sweep, overrides)
+        return self.ask(Sweep, "POST", "/api/sweeps", headers=headers, **sent).attach(self)
 
     def preview(self, sweep: SweepSource, overrides: Sequence[str] = ()) -> Preview:
         """What `submit` would queue."""
-        reply = self.request("POST", "/api/previews", **_sending(sweep, overrides))
-        return Preview.model_validate_json(reply.content)
+        return self.ask(Preview, "POST", "/api/previews", **_sending(sweep, overrides))
 
     def sweeps(self) -> list[Sweep]:
         return [sweep.attach(self) for sweep in self.all_of("/api/sweeps", Page[Sweep])]
 
     def sweep(self, sweep_id: int) -> Sweep:
-        reply = self.request("GET", f"/api/sweeps/{sweep_id}")
-        return Sweep.model_validate_json(reply.content).attach(self)
+        return self.ask(Sweep, "GET", f"/api/sweeps/{sweep_id}").attach(self)
 
     def run(self, run_id: int) -> RunDetail:
         """With its curves."""
-        return RunDetail.model_validate_json(self.request("GET", f"/api/runs/{run_id}").content)
+        return self.ask(RunDetail, "GET", f"/api/runs/{run_id}")
 
-    def save_weights(self, run_id: int, path: Path | str) -> None:
-        self.save(f"/api/runs/{run_id}/weights", Path(path))
+    def log(self, run_id: int) -> str:
+        """What the run printed."""
+        return self.request("GET", f"/api/runs/{run_id}/log").text
+
+    def save_weights(self, run_id: int, path: Path | str | None = None) -> Path:
+        """By default as run-ID, with the suffix of its format."""
+        target = Path(path) if path else Path(f"run-{run_id}").with_suffix
+        return self.save(f"/api/runs/{run_id}/weights", target)
 
     def workers(self) -> list[WorkerView]:
         return self.all_of("/api/workers", Page[WorkerView])
 
-    def add_dataset(self, name: str, source: Path | str) -> Dataset:
-        from tsgd_sweep.archives import files_of  # Late: it brings NumPy.
+    def datasets(self) -> list[DatasetView]:
+        return self.all_of("/api/datasets", Page[DatasetView])
 
-        several = files_of(path := Path(source))
-        with tempfile.TemporaryFile() if several else path.open("rb") as file:
-            if several:
-                with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
-                    for number, member in enumerate(several):
-                        archive.write(member, f"{number}/{member.name}")
-                file.seek(0)
-            route = f"/api/datasets/{quote(name, safe='')}"
-            reply = self.request("PUT", route, content=file, timeout=600)
-        return Dataset.model_validate_json(reply.content)
+    def add_dataset(
+        self, name: str, source: Path | str, test: Path | str | None = None, **options: Any
+    ) -> DatasetView:
+        """`test` is a test split that lies elsewhere. `options` are those of `ReadOptions`."""
+        from tsgd_sweep.data.reading import read  # Late: it brings NumPy.
+
+        name, asked = check_name(name), ReadOptions.model_validate(options)
+        raw = read(Path(source), asked, test=Path(test) if test else None)
+        return self.send_dataset(name, raw, asked.target)
+
+    def send_dataset(
+        self, name: str, raw: "Raw", target: Target | None, progress: "Progress" = lambda *_: None
+    ) -> DatasetView:
+        """Files are read on this side: the arrays are often far smaller than they are."""
+        from tsgd_sweep.data.arrays import save
+
+        def chunks(path: Path) -> Iterator[bytes]:
+            with path.open("rb") as file:
+                while chunk := file.read(2**20):
+                    yield chunk
+                    progress("Uploading", file.tell(), size)
+
+        with draft(Path(tempfile.gettempdir())) as path:
+            save(raw.arrays | {"notes": raw.notes}, path)
+            size = path.stat().st_size
+            return self.ask(
+                DatasetView,
+                "PUT",
+                f"/api/datasets/{name}",
+                params={"target": target} if target else {},
+                headers={"Content-Length": str(size)},
+                content=chunks(path),
+                timeout=3600,
+            )
+
+    def remove_dataset(self, name: str) -> None:
+        self.request("DELETE", f"/api/datasets/{check_name(name)}")
 
 
 def read_sweep(sweep: SweepSource) -> bytes | str:

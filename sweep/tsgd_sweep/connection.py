@@ -1,23 +1,38 @@
 """HTTP to the service, for the client and for workers."""
 
+import re
 import ssl
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import httpx
+from pydantic import BaseModel, ValidationError
 
-from tsgd_sweep.errors import Conflict, InvalidInput, NotFound, SweepError, Unavailable
-from tsgd_sweep.files import draft, publish
+from tsgd_sweep.errors import (
+    Conflict,
+    InvalidInput,
+    NotFound,
+    OtherVersion,
+    SweepError,
+    Unavailable,
+)
+from tsgd_sweep.files import digest_of, draft, publish
 from tsgd_sweep.settings import PREFIX, check_token, is_loopback, load_settings
+from tsgd_sweep.version import VERSION, VERSION_HEADER
 from tsgd_sweep.views import Page, T
 
-ERRORS: dict[int, type[SweepError]] = {404: NotFound, 409: Conflict}
+ERRORS: dict[int, type[SweepError]] = {404: NotFound, 409: Conflict, 412: OtherVersion}
+Reply = TypeVar("Reply", bound=BaseModel)
 
 
 class NoService(Unavailable):
     """Nothing listens at the address."""
+
+
+class Damaged(SweepError):
+    """A file differs from its digest."""
 
 
 class Connection:
@@ -36,6 +51,7 @@ class Connection:
         self._token = token or (self._settings.token and self._settings.token.get_secret_value())
         self._http = httpx.Client(
             base_url=self.url,
+            headers={VERSION_HEADER: VERSION},
             timeout=httpx.Timeout(30, connect=5),
             # A proxy from the environment cannot reach this machine's loopback.
             trust_env=not self.is_local,
@@ -54,10 +70,25 @@ class Connection:
             reply.read()
         return reply
 
+    def ask(self, kind: type[Reply], method: str, route: str, **options: Any) -> Reply:
+        reply = self.request(method, route, **options)
+        try:
+            return kind.model_validate_json(reply.content)
+        except ValidationError:
+            if not (theirs := reply.headers.get(VERSION_HEADER)):
+                raise SweepError(
+                    f"{self.url} is not a tsgd-sweep service. Set {PREFIX}URL."
+                ) from None
+            raise OtherVersion(
+                f"The service's reply cannot be read: it is version {theirs}, and this is "
+                f"{VERSION}. Install the service's version here."
+            ) from None
+
     @contextmanager
     def stream(self, method: str, route: str, **options: Any) -> Iterator[httpx.Response]:
         """Any route. Whatever goes wrong is raised as a `SweepError`."""
-        options["headers"] = options.get("headers", {}) | self._authorization()
+        if token := self.token:
+            options["headers"] = options.get("headers", {}) | {"Authorization": f"Bearer {token}"}
         try:
             with self._http.stream(method, route, **options) as reply:
                 if not reply.is_success:
@@ -72,20 +103,48 @@ class Connection:
             cause = type(error).__name__
             raise Unavailable(f"The connection to {self.url} broke ({cause}).") from None
 
-    def save(self, route: str, target: Path) -> None:
-        """The file appears whole, or not at all."""
-        with draft(target.parent) as path:
-            with self.stream("GET", route, timeout=600) as reply, path.open("wb") as file:
-                file.writelines(reply.iter_bytes())
-            path.chmod(0o644)
-            publish(path, target)
+    def save(
+        self,
+        route: str,
+        target: Path | Callable[[str], Path],
+        digest: str = "",
+        what: str = "The file",
+    ) -> Path:
+        """The file appears whole, or not at all. A function gets the suffix that the service
+        gives the file."""
+        with self.stream("GET", route, timeout=600) as reply:
+            if not isinstance(target, Path):
+                named = re.search(r'(\.\w+)"$', reply.headers.get("content-disposition", ""))
+                target = target(named[1] if named else "")
+            with draft(target.parent) as path:
+                with path.open("wb") as file:
+                    file.writelines(reply.iter_bytes())
+                if digest and digest_of(path) != digest:
+                    raise Damaged(
+                        f"{what} is damaged: the service's copy does not match its digest."
+                    )
+                # A checked file is a worker's own copy; any other is the user's to share.
+                path.chmod(0o600 if digest else 0o644)
+                publish(path, target)
+        return target
 
-    def _authorization(self) -> dict[str, str]:
+    def is_served(self) -> bool:
+        """False if no service has been started on this machine. One elsewhere must answer."""
+        try:
+            self.request("GET", "/api/health")
+        except NoService:
+            if not self.is_local:
+                raise
+            return False
+        return True
+
+    @property
+    def token(self) -> str | None:
         token, path = self._token, self._settings.token_path
         # The token that a service made on this machine is never offered to another machine.
         if not token and (self.is_local or self._settings.token_file) and path.exists():
             token = path.read_text(encoding="utf-8")
-        return {"Authorization": f"Bearer {check_token(token)}"} if token else {}
+        return check_token(token) if token else None
 
     def _error_of(self, reply: httpx.Response) -> SweepError:
         reply.read()
@@ -101,10 +160,8 @@ class Connection:
     ) -> list[T]:
         items: list[T] = []
         while True:
-            reply = self.request(
-                "GET", route, params={**(query or {}), "limit": 1000, "offset": len(items)}
-            )
-            page = kind.model_validate_json(reply.content)
+            part = {**(query or {}), "limit": 1000, "offset": len(items)}
+            page = self.ask(kind, "GET", route, params=part)
             items += page.items
             if len(items) >= page.total or not page.items:
                 return items

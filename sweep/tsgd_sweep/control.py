@@ -3,8 +3,10 @@
 from sqlalchemy import delete, select, update
 
 from tsgd_sweep import lifecycle, reuse, sweepfile
+from tsgd_sweep.catalog import Catalog
 from tsgd_sweep.clock import Clock
-from tsgd_sweep.datasets import Datasets
+from tsgd_sweep.data.store import Datasets
+from tsgd_sweep.data.supply import awaited
 from tsgd_sweep.designs import expand
 from tsgd_sweep.errors import Conflict
 from tsgd_sweep.extension import extended
@@ -13,7 +15,6 @@ from tsgd_sweep.spec import ADAPTIVE
 from tsgd_sweep.store.database import Database
 from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow
 from tsgd_sweep.studies import Studies
-from tsgd_sweep.supply import awaited
 from tsgd_sweep.views import Adjustment
 
 
@@ -64,24 +65,24 @@ class Control:
                     session, sweep_id
                 )
             if count or (sweep.unsampled and sweep.finished_at):
-                _check_budget(sweep)
+                self._check_means(sweep)
                 lifecycle.reopen(session, sweep)
 
-    def extend(self, sweep_id: int, content: bytes) -> None:
+    def extend(self, sweep_id: int, content: bytes, catalog: Catalog) -> None:
         """Add seeds, trials or values. No run is repeated."""
         request = sweepfile.read(content)
         with self._database.read() as session:
             old = lifecycle.find_sweep(session, sweep_id).spec
             trials = select(TrialRow.params).where(TrialRow.sweep_id == sweep_id)
             trained = session.scalars(trials.order_by(TrialRow.number)).all()
-        design = expand(extended(old, request, self._datasets.all()), trained)
+        design = expand(extended(old, request, catalog), trained)
         if (spec := design.spec) == old:
             return
         with self._database.write() as session:
             sweep = lifecycle.touch(session, sweep_id)
             if sweep.spec != old:
                 raise Conflict("The sweep changed meanwhile. Look at it, and try again.")
-            _check_budget(sweep)
+            self._check_means(sweep)
             if spec.method in ADAPTIVE:
                 sweep.unsampled += (spec.trials or 0) - (old.trials or 0)
             else:
@@ -107,8 +108,18 @@ class Control:
             kept = session.scalars(select(RunRow.id).where(mine, RunRow.has_weights)).all()
             session.execute(delete(RunRow).where(mine))
             session.execute(delete(SweepRow).where(SweepRow.id == sweep_id))
-        for run_id in kept:
-            self._files.weights(run_id).unlink(missing_ok=True)
+        self._files.remove_weights(set(kept))
+
+    def _check_means(self, sweep: SweepRow) -> None:
+        """That it still has the time and the data to go on."""
+        if sweep.is_over_budget:
+            raise Conflict(
+                f"Sweep {sweep.id} has used its max_hours. First raise that: "
+                f"tsgd-sweep adjust {sweep.id} --max-hours HOURS"
+            )
+        for dataset in sweep.spec.datasets.values():
+            if dataset.digest:
+                self._datasets.file(dataset.digest, dataset.name)
 
 
 def _unended(sweep: SweepRow) -> SweepRow:
@@ -117,11 +128,3 @@ def _unended(sweep: SweepRow) -> SweepRow:
             f"Sweep {sweep.id} has ended as {sweep.state}. To go on, retry or extend it."
         )
     return sweep
-
-
-def _check_budget(sweep: SweepRow) -> None:
-    if sweep.is_over_budget:
-        raise Conflict(
-            f"Sweep {sweep.id} has used its max_hours. First raise that: "
-            f"tsgd-sweep adjust {sweep.id} --max-hours HOURS"
-        )

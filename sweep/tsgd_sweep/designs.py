@@ -2,18 +2,17 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from tsgd_sweep import checking, limits, sweepfile
+from tsgd_sweep.catalog import Catalog
 from tsgd_sweep.errors import Infeasible, InvalidInput
 from tsgd_sweep.parameters import Params, Value
-from tsgd_sweep.protocol import Dataset
 from tsgd_sweep.spec import ADAPTIVE, SAMPLED, VARIANT, Axis, Range, Spec
 from tsgd_sweep.views import Preview
-from tsgd_sweep.workload import WorkloadSchema
 
 # Draws in a row that may be repeats or infeasible, beyond what the points so far explain.
 PATIENCE = 2_000
@@ -90,14 +89,9 @@ class Design:
         return any(self.offer(point) for point in itertools.islice(points, patience))
 
 
-def design_of(
-    content: bytes,
-    overrides: Iterable[str],
-    workloads: Mapping[str, WorkloadSchema],
-    datasets: Mapping[str, Dataset],
-) -> Design:
+def design_of(content: bytes, overrides: Iterable[str], catalog: Catalog) -> Design:
     """Check all of a sweep file."""
-    return expand(checking.check(sweepfile.read(content, overrides), workloads, datasets))
+    return expand(checking.check(sweepfile.read(content, overrides), catalog))
 
 
 def expand(spec: Spec, trained: Sequence[Params] = ()) -> Design:

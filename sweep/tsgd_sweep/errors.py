@@ -37,6 +37,10 @@ class Conflict(SweepError):
     """The request does not fit the present state, as with a lease that was lost."""
 
 
+class OtherVersion(SweepError):
+    """The service is of another version than this worker."""
+
+
 class Unavailable(SweepError):
     """The service or its database did not answer. The same request may work later."""
 
@@ -56,6 +60,9 @@ def last_line(error: str | None) -> str:
 def suggest(word: str, known: Iterable[str]) -> str:
     """The mend for an unknown word: the nearest known one, or else all of them."""
     names = list(known)
-    if nearest := difflib.get_close_matches(word[:100].lower(), names, n=1):
+    longer = [name for name in names if name.endswith(f"_{word.lower()}")]
+    if nearest := difflib.get_close_matches(word[:100].lower(), names, n=1) or longer * (
+        len(longer) == 1
+    ):
         return f"Did you mean {nearest[0]}?"
     return f"Use one of: {', '.join(names)}." if names else "Remove it."

@@ -1,17 +1,15 @@
 """Checks a request for more seeds, trials or values, and gives the sweep's new spec."""
 
-from collections.abc import Mapping
-
 from tsgd_sweep import checking, limits
+from tsgd_sweep.catalog import Catalog, check_whole
 from tsgd_sweep.errors import InvalidInput
-from tsgd_sweep.protocol import Dataset
 from tsgd_sweep.spec import SAMPLED, Axis, Range, Spec
 from tsgd_sweep.sweepfile import Branch, Tree, branch
 
 KEYS = ("seeds", "trials", "parameters")
 
 
-def extended(spec: Spec, request: Branch, datasets: Mapping[str, Dataset]) -> Spec:
+def extended(spec: Spec, request: Branch, catalog: Catalog) -> Spec:
     """Counts are how many *more*; lists are what to add."""
     given = branch(request, "extend", KEYS)
     if not given:
@@ -28,8 +26,8 @@ def extended(spec: Spec, request: Branch, datasets: Mapping[str, Dataset]) -> Sp
         raise InvalidInput("trials", "new values are only sampled by new trials. Add some too.")
     seeds = _more_seeds(spec.seeds, given["seeds"]) if "seeds" in given else spec.seeds
     wider = spec.model_copy(update={"seeds": seeds, "trials": trials, "swept": swept})
-    # Data sets that it uses already stay as they were when it was submitted.
-    return checking.with_datasets(wider, {**datasets, **spec.datasets}) if spec.is_image else wider
+    check_whole(wider := catalog.bind(wider) if swept != spec.swept else wider)
+    return wider
 
 
 def _more_seeds(seeds: list[int], tree: Tree) -> list[int]:

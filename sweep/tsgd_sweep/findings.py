@@ -61,6 +61,27 @@ class Effect(BaseModel):
     importance: float | None = Field(default=None, description="A surrogate's; only descriptive")
 
 
+class SolverRecord(BaseModel):
+    solver: str
+    score: float = Field(description="Its best")
+    seconds: float = Field(description="To fit once at every setting")
+    seconds_at_best: float
+    faster_at: int = Field(description="How many of the settings")
+    hit_limit_at: int
+
+
+class SolverChoice(BaseModel):
+    dataset: str
+    rows: int
+    features: int
+    suits: str | None
+    basis: Literal["score", "time", "neither"]
+    settings: int = Field(description="Of the other parameters, at which both were compared")
+    best_at: Params
+    primal: SolverRecord
+    dual: SolverRecord
+
+
 class Sensitivity(BaseModel):
     metric: Metric
     method: str
@@ -69,6 +90,7 @@ class Sensitivity(BaseModel):
     seeds: int = Field(description="How many every trial used here has")
     runs: int
     diverged: int
+    diverged_as: str = Field(default="diverged", description="What that means for the workload")
     seed_noise: float | None = Field(description="The standard deviation between seeds")
     best: Best | None
     tied: list[int] = Field(description="Trials that cannot be told from the best")
@@ -78,3 +100,4 @@ class Sensitivity(BaseModel):
     noise_share: float | None = Field(default=None, description="Of the variance, in a grid")
     noise_floor: float | None = Field(default=None, description="An inert parameter's total index")
     surrogate_r2: float | None = Field(default=None, description="Cross-validated")
+    solvers: list[SolverChoice] = Field(default=[], description="Primal against dual")

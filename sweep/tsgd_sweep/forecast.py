@@ -8,13 +8,14 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from tsgd_sweep.designs import Design
-from tsgd_sweep.spec import Spec
+from tsgd_sweep.image import ImageRun
+from tsgd_sweep.spec import VARIANT, Spec, record_count
 from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow
 from tsgd_sweep.views import WorkerView
 
 RECENT_RUNS = 2_000
-# What sets the cost of an image. The optimizer's share is too small to tell models apart by.
-SAME_COST = ("model", "width", "batch_size", "precision")
+# With the model's arguments, what sets the cost of an image. The optimizer's share is too small.
+SAME_COST = ("model", "batch_size", "precision")
 
 
 def estimate_seconds(
@@ -62,8 +63,9 @@ def _paces(session: Session) -> dict[tuple[str, object], float]:
 def _kind_and_work(spec: Spec, params: Mapping[str, Any]) -> tuple[object, float]:
     """Work is in images trained on. Scoring one is a forward pass: a third of that."""
     dataset = spec.datasets[params["dataset"]]
-    every = params["record_every"]
-    records = math.ceil(params["steps"] / every) if every else params["epochs"]
-    scored = records * (dataset.test + params["val_size"])
-    kind = (dataset.shape, *(params[name] for name in SAME_COST))
+    scored = (record_count(params) or 0) * (dataset.test + params["val_size"])
+    arguments = (
+        params[name] for name in sorted(params.keys() - ImageRun.model_fields.keys() - {VARIANT})
+    )
+    kind = (dataset.shape, *(params[name] for name in SAME_COST), *arguments)
     return kind, params["epochs"] * params["train_size"] + scored / 3

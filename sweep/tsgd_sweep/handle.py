@@ -108,8 +108,7 @@ class Sweep(SweepView):
 
     def sensitivity(self, summary: Summary | None = None) -> Sensitivity:
         query = {"summary": summary} if summary else {}
-        reply = self._connection.request("GET", f"{self._route}/sensitivity", params=query)
-        return Sensitivity.model_validate_json(reply.content)
+        return self._connection.ask(Sensitivity, "GET", f"{self._route}/sensitivity", params=query)
 
     def figures(self) -> list[str]:
         return self._connection.all_of(f"{self._route}/figures", Page[str])
@@ -134,6 +133,5 @@ class Sweep(SweepView):
         return f"/api/sweeps/{self.id}"
 
     def _act(self, method: str, action: str, **options: Any) -> Self:
-        reply = self._connection.request(method, self._route + action, **options)
-        vars(self).update(SweepView.model_validate_json(reply.content))
+        vars(self).update(self._connection.ask(SweepView, method, self._route + action, **options))
         return self

@@ -7,24 +7,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from tsgd_sweep import limits, optimizers
-from tsgd_sweep.errors import Infeasible, InvalidInput, quoted, suggest
+from tsgd_sweep import limits, models, optimizers
+from tsgd_sweep.data.names import STANDARD_DATASETS, find_dataset
+from tsgd_sweep.errors import Infeasible, InvalidInput
 from tsgd_sweep.optimizers import Optimizer
-from tsgd_sweep.parameters import Gamma, Params
+from tsgd_sweep.parameters import DatasetName, Gamma, Params
 from tsgd_sweep.protocol import Dataset
 from tsgd_sweep.transition import TransitionPoint, transition_point
 from tsgd_sweep.workload import WorkloadSchema, parameters_of
 
-STANDARD_DATASETS = {
-    name: Dataset(name=name, train=train, test=test, shape=shape, classes=classes)
-    for name, train, test, shape, classes in [
-        ("cifar10", 50_000, 10_000, (32, 32, 3), 10),
-        ("cifar100", 50_000, 10_000, (32, 32, 3), 100),
-        ("mnist", 60_000, 10_000, (28, 28, 1), 10),
-        ("fashion_mnist", 60_000, 10_000, (28, 28, 1), 10),
-        ("digits", 1_280, 517, (8, 8, 1), 10),
-    ]
-}
 AUGMENTED = ("cifar10", "cifar100")
 
 Share = Annotated[float, Field(gt=0, le=1)]
@@ -36,17 +27,11 @@ Count = Annotated[int, Field(ge=1)]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 
 
-class ImageParams(BaseModel, frozen=True):
-    """The defaults are the paper's CIFAR-10 run."""
+class ImageParams(BaseModel, frozen=True, extra="allow"):
+    """The defaults are the paper's CIFAR-10 run. Any further values are the model's arguments."""
 
-    dataset: str = Field(default="cifar10", description="A standard data set, or an added one")
-    model: Literal["resnet18", "fcnn"] = "resnet18"
-    width: int = Field(
-        default=64,
-        ge=1,
-        le=limits.WIDTH,
-        description="ResNet18's first stage; the FCNN's layers are 8×",
-    )
+    dataset: DatasetName = "cifar10"
+    model: str = Field(default="resnet18", description="Or fcnn, torchvision's name, or a plugin's")
     epochs: int = Field(default=200, ge=1, le=limits.EPOCHS)
     batch_size: int = Field(default=128, ge=1, le=limits.BATCH_SIZE)
     train_size: Count | None = Field(default=None, description="Images trained on. Default: all")
@@ -95,10 +80,15 @@ class ImageRun(ImageParams, frozen=True):
     transition: float | None = None  # With a small γ, it lies beyond the run's end.
     steps: int
 
+    @property
+    def model_arguments(self) -> Params:
+        return self.model_extra or {}
+
     def used(self) -> Params:
         """Without the parameters of other optimizers."""
         unused = optimizers.NAMES - optimizers.DEFAULTS[self.optimizer].keys()
-        return {name: value for name, value in self if name not in unused}
+        own = {name: value for name, value in self if name not in unused}
+        return {"dataset": self.dataset, "model": self.model} | self.model_arguments | own
 
 
 IMAGE = WorkloadSchema(
@@ -114,16 +104,26 @@ IMAGE = WorkloadSchema(
         "val_accuracy",
         "val_loss",
     ],
-    parameters=parameters_of(ImageParams),
+    parameters=parameters_of(ImageParams)
+    | models.shared_parameters([models.PAPER_MODELS["fcnn"], models.TORCHVISION_MODELS["vgg11"]]),
 )
 
 
 def resolve(
-    params: Params, datasets: Mapping[str, Dataset] = STANDARD_DATASETS, metric: str = IMAGE.metric
+    params: Params,
+    datasets: Mapping[str, Dataset] = STANDARD_DATASETS,
+    metric: str = IMAGE.metric,
+    plugins: Mapping[str, models.ModelSchema] | None = None,
 ) -> ImageRun:
     """Check the values against each other and the data, and work out those left open."""
     given = ImageParams.model_validate(params)
     dataset = find_dataset(given.dataset, datasets)
+    if len(dataset.shape) != 3:
+        raise InvalidInput(
+            "parameters.dataset",
+            f"{dataset.name} is a table, not images. Use the workload liblinear or libsvm.",
+        )
+    network = models.find_model(given.model, plugins or {})
     own: dict[str, Any] = optimizers.with_defaults(given.optimizer, params)
     if "ur" in own and own["lr"] > own["ur"]:
         raise Infeasible(
@@ -133,7 +133,11 @@ def resolve(
         )
     train_size, val_size = _split_sizes(given, dataset, needs_val=metric.startswith("val_"))
     last_batch = (train_size - 1) % given.batch_size + 1
-    if given.model == "resnet18" and max(dataset.shape[:2]) <= 8 and last_batch == 1:
+    arguments = models.arguments_for(network, given.model_extra or {})
+    side = int(arguments.get("input_size") or max(dataset.shape[:2]))
+    # By how much each shrinks an image before its last BatchNorm.
+    shrinks = 32 if network.offer == models.ANY_TORCHVISION else 8 * (network.name == "resnet18")
+    if side <= shrinks and last_batch == 1:
         raise Infeasible(
             "parameters.batch_size",
             f"{given.batch_size} leaves a batch of one image, too few for BatchNorm on images "
@@ -152,10 +156,12 @@ def resolve(
         own |= {"gamma": point.gamma, "transition": point.transition}
     usual_augment = "crop_flip" if dataset.name in AUGMENTED else "none"
     return ImageRun.model_validate(
-        dict(given)
+        {name: getattr(given, name) for name in ImageParams.model_fields}
+        | arguments
         | own
         | {
             "dataset": dataset.name,
+            "model": network.name,
             "train_size": train_size,
             "val_size": val_size,
             "augment": usual_augment if given.augment == "auto" else given.augment,
@@ -171,22 +177,6 @@ def convert(steps: int, transition: str | None, gamma: str | None) -> Transition
         for name, text in (("transition", transition), ("gamma", gamma))
     }
     return transition_point(steps, **given)
-
-
-def dataset_name(typed: str) -> str:
-    """One spelling for CIFAR-10, cifar10, Fashion-MNIST and the like."""
-    standard = {name.replace("_", ""): name for name in STANDARD_DATASETS}
-    return standard.get(typed.lower().replace("-", "").replace("_", ""), typed.lower())
-
-
-def find_dataset(typed: str, datasets: Mapping[str, Dataset]) -> Dataset:
-    if dataset_name(typed) not in datasets:
-        raise InvalidInput(
-            "parameters.dataset",
-            f"there is no data set {quoted(typed)}. {suggest(typed, datasets)} "
-            "Add your own with: tsgd-sweep data add NAME FILE.npz",
-        )
-    return datasets[dataset_name(typed)]
 
 
 def _split_sizes(given: ImageParams, dataset: Dataset, needs_val: bool) -> tuple[int, int]:

@@ -9,7 +9,7 @@ import statistics
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import exists, func, insert, select, true, update
+from sqlalchemy import ColumnElement, exists, func, insert, select, true, update
 from sqlalchemy.orm import Session
 
 from tsgd_sweep.designs import Design
@@ -134,11 +134,6 @@ def release(run: RunRow) -> None:
     run.state, run.attempts = "queued", run.attempts - 1
 
 
-def lock_rest_of_trial(session: Session, run: RunRow) -> Sequence[RunRow]:
-    others = (RunRow.trial_id == run.trial_id) & (RunRow.id != run.id) & RunRow.state.in_(OPEN)
-    return session.scalars(select(RunRow).where(others).order_by(RunRow.id).with_for_update()).all()
-
-
 def interrupt(session: Session, run: RunRow, now: datetime, error: str) -> None:
     """An attempt ended without a result: queue the run again, or give it up."""
     if run.failures >= MAX_FAILURES or run.attempts >= MAX_ATTEMPTS:
@@ -204,8 +199,7 @@ def close(
     """End the sweep, and cancel whatever in it has not ended. With a `generation`, only if the
     sweep has not been opened again since the caller decided to."""
     unfinished = (RunRow.sweep_id == sweep_id) & RunRow.state.in_(OPEN)
-    session.execute(select(RunRow.id).where(unfinished).order_by(RunRow.id).with_for_update())
-    sweep = touch(session, sweep_id)
+    sweep = _lock_with_runs(session, sweep_id, unfinished)
     if sweep.finished_at or generation not in (None, sweep.generation):
         return
     sweep.state, sweep.finished_at, sweep.unsampled = state, now, 0
@@ -224,6 +218,19 @@ def close(
     enough = sweep.spec.enough_seeds(session.scalars(results.group_by(RunRow.trial_id)).all())
     for trial in session.scalars(select(TrialRow).where(trials, TrialRow.state == "running")).all():
         _settle(session, trial, enough)
+
+
+def _lock_with_runs(session: Session, sweep_id: int, runs: ColumnElement[bool]) -> SweepRow:
+    """A search can add a run until the sweep is locked. To wait for that run then could deadlock
+    with its claim, so the locks are given up and taken again in order."""
+    ids = select(RunRow.id).where(runs).order_by(RunRow.id)
+    while True:
+        with session.begin_nested() as attempt:
+            locked = set(session.scalars(ids.with_for_update()))
+            sweep = touch(session, sweep_id)
+            if locked.issuperset(session.scalars(ids)):
+                return sweep
+            attempt.rollback()
 
 
 def reopen(session: Session, sweep: SweepRow) -> None:

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, FiniteFloat
@@ -16,6 +16,11 @@ Params = dict[str, Value]
 
 # The parameter type of TSGD's γ. It is so near 1 that a log range must sample γ − 1.
 Gamma = Annotated[float, Field(ge=1, json_schema_extra={"log_origin": 1})]
+
+# The type of a parameter `dataset`. It is checked at submission, and workers fetch the data.
+DatasetName = Annotated[
+    str, Field(description="A standard data set, or an added one", json_schema_extra={"data": True})
+]
 
 NOTHING = ("", "~", "null", "none")
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -34,6 +39,8 @@ class Parameter(BaseModel, frozen=True):
     required: bool = False
     nullable: bool = False
     choices: list[Value] | None = None
+    aliases: dict[str, str] = {}  # Other spellings of choices.
+    is_dataset: bool = False
     bounds: dict[Bound, FiniteFloat] = {}
     log_origin: FiniteFloat = 0
     description: str = ""
@@ -51,6 +58,8 @@ class Parameter(BaseModel, frozen=True):
             nullable=len(options) > 1,
             choices=[merged["const"]] if "const" in merged else merged.get("enum"),
             bounds={key: merged[key] for key in BOUNDS if key in merged},  # type: ignore[misc]
+            aliases=merged.get("aliases", {}),
+            is_dataset=merged.get("data", False),
             log_origin=merged.get("log_origin", 0),
             description=merged.get("description", ""),
         )
@@ -95,9 +104,19 @@ class Parameter(BaseModel, frozen=True):
         if value in choices:
             return value
         by_name = {str(choice).lower(): choice for choice in choices}
+        if alias := self.aliases.get(str(value).lower()):
+            return alias
         if str(value).lower() not in by_name:
             raise InvalidInput(field, f"{quoted(value)} is unknown. {suggest(str(value), by_name)}")
         return by_name[str(value).lower()]
+
+
+def one_of(spellings: Mapping[str, Sequence[str]], default: str) -> Any:
+    """The field of a `str` that is one of these names, each with its other spellings."""
+    aliases: dict[str, Any] = {
+        other: name for name, others in spellings.items() for other in others
+    }
+    return Field(default=default, json_schema_extra={"enum": [*spellings], "aliases": aliases})
 
 
 def parse_text(text: str, field: str) -> str:
@@ -110,11 +129,15 @@ def parse_text(text: str, field: str) -> str:
 
 def _parse_number(text: str, field: str) -> float:
     numerator, slash, denominator = text.replace("−", "-").partition("/")
-    with contextlib.suppress(ValueError, ZeroDivisionError):
-        number = float(numerator) / (float(denominator) if slash else 1)
+    base, caret, power = numerator.partition("^")
+    with contextlib.suppress(ValueError, ArithmeticError):
+        number = float(base)
+        if caret:  # As in writing, -2^2 is -4.
+            number = math.copysign(math.pow(abs(number), float(power)), number)
+        number /= float(denominator) if slash else 1
         if math.isfinite(number):
             return number + 0.0  # -0.0 is 0.0
-    mend = "Write it like 0.05, 1e-4 or 3/8"
+    mend = "Write it like 0.05, 1e-4, 2^-5 or 3/8"
     if "," in text:
         mend += ", and put several values in brackets: [0.05, 0.1]"
     raise InvalidInput(field, f"{quoted(text)} is not a finite number. {mend}.")

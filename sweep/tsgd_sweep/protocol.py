@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, Field
 
 from tsgd_sweep import limits
+from tsgd_sweep.models import ANY_TORCHVISION, PAPER_MODELS, ModelSchema
 from tsgd_sweep.parameters import Params
 from tsgd_sweep.workload import Name, Record, WorkloadSchema
 
@@ -15,12 +16,15 @@ Position = Annotated[int, Field(ge=0, le=limits.RECORDS)]
 TEXT_LENGTH = 20_000
 
 
-def storable(text: str) -> str:
+def storable(text: str, length: int = TEXT_LENGTH) -> str:
     """Postgres refuses NUL, and UTF-8 has no lone surrogates. A long traceback keeps its end."""
-    return text.replace("\0", "\\0").encode(errors="backslashreplace").decode()[-TEXT_LENGTH:]
+    return text.replace("\0", "\\0").encode(errors="backslashreplace").decode()[-length:]
 
 
 Text = Annotated[str, AfterValidator(storable)]
+Log = Annotated[str, AfterValidator(lambda text: storable(text, limits.LOG_LENGTH))]
+Suffix = Annotated[str, Field(pattern=r"^\.[A-Za-z0-9]{1,16}$")]
+Slots = Annotated[int, Field(ge=0, le=10_000)]
 Metrics = Annotated[Record, Field(max_length=limits.METRICS)]
 Details = Annotated[dict[Name, Text], Field(max_length=limits.METRICS)]
 Outcome = Literal["complete", "diverged", "failed", "released"]
@@ -30,9 +34,20 @@ class Dataset(BaseModel, frozen=True):
     name: str
     train: int
     test: int
-    shape: tuple[int, int, int] = Field(description="Height, width and channels")
-    classes: int
+    shape: tuple[int, ...] = Field(description="Height, width and channels; or a table's features")
+    classes: int = Field(description="0 where the label is a quantity")
+    named_classes: bool = Field(default=False, description="Its labels are names, not numbers")
+    split_made: bool = Field(default=False, description="Its file had no test split")
     digest: Digest | None = Field(default=None, description="An added data set's SHA-256")
+
+    @property
+    def given_rows(self) -> int:
+        """How many its file had for training."""
+        return self.train + self.test * self.split_made
+
+    def is_sized_like(self, other: "Dataset") -> bool:
+        sizes = {"train", "test", "shape", "classes"}
+        return self.model_dump(include=sizes) == other.model_dump(include=sizes)
 
 
 def worker_name(pid: int) -> str:
@@ -43,13 +58,24 @@ def worker_name(pid: int) -> str:
 class WorkerInfo(BaseModel):
     name: Name
     device: Name
-    slots: int = Field(ge=0, le=10_000)
+    slots: Slots
     note: Text = ""
     precision: Name = Field(default="fp32", description="What `precision: auto` is on it")
 
 
-class Heartbeat(WorkerInfo):
+class Registration(WorkerInfo):
     workloads: list[WorkloadSchema] = Field(max_length=1_000)
+    models: list[ModelSchema] = Field(default=[], max_length=1_000)
+
+    @property
+    def offers(self) -> list[str]:
+        names = [schema.name for schema in self.workloads]
+        return [*names, *(schema.offer for schema in self.models), ANY_TORCHVISION]
+
+
+class Heartbeat(BaseModel):
+    slots: Slots
+    note: Text = ""
     leases: list[Token] = Field(default=[], max_length=10_000)
 
 
@@ -62,7 +88,9 @@ class Renewal(BaseModel):
 class ClaimRequest(BaseModel):
     worker: Token
     token: Token = Field(description="Chosen by the worker, so that a repeat gets the same run")
-    workloads: list[Name] = Field(max_length=1_000)
+    offers: list[Text] = Field(
+        max_length=2_001, description="Those of its registration that fit the slot"
+    )
 
 
 class Checkpoint(BaseModel, frozen=True):
@@ -83,6 +111,21 @@ class Claim(BaseModel):
     checkpoint_seconds: float
     hang_seconds: float
 
+    @property
+    def can_share(self) -> bool:
+        """Whether it is one of the paper's models, which can train beside others in one process."""
+        return self.workload == "image" and self.params["model"] in PAPER_MODELS
+
+    @property
+    def label(self) -> str:
+        return f"Sweep {self.sweep_id}, run {self.run_id}"
+
+
+class ClaimReply(BaseModel):
+    claim: Claim | None = None
+    wait_seconds: float = Field(default=0, description="With no claim: before asking again")
+    more_coming: bool = Field(default=False, description="A run waits for data or for a sampler")
+
 
 class Report(BaseModel):
     token: Token
@@ -93,6 +136,7 @@ class Report(BaseModel):
     records: list[Metrics] = []
     progress: float | None = Field(default=None, ge=0, le=1)
     details: Details = {}
+    log: Log | None = Field(default=None, description="Replaces what this attempt has printed")
     outcome: Outcome | None = None
     waited: float = Field(
         default=0, ge=0, description="Seconds since the outcome, not spent training"

@@ -4,8 +4,6 @@ A trial is judged on its first seed's run, so all are compared on the same seed.
 on a study in memory, which is only a cache of our tables: a record costs it no SQL.
 """
 
-import functools
-import math
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,7 +15,8 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from tsgd_sweep.lifecycle import history_of
-from tsgd_sweep.spec import Spec
+from tsgd_sweep.slots import slots
+from tsgd_sweep.spec import Spec, record_count
 from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow
 from tsgd_sweep.views import OPEN
 from tsgd_sweep.workload import Record
@@ -62,7 +61,7 @@ class Judge:
         self, number: int, params: Mapping[str, Any], start: int, records: Sequence[Record]
     ) -> int | None:
         """How many records the trial keeps, if it is to be pruned."""
-        followed, length = self.follow(number), _length(params)
+        followed, length = self.follow(number), record_count(params)
         for count, record in enumerate(records, start + 1):
             if count <= followed.seen or followed.ended or followed.pruned_after:
                 continue
@@ -89,21 +88,9 @@ class Judge:
         return isinstance(earliest, int | float) and earliest * length <= count < length
 
 
-def _length(params: Mapping[str, Any]) -> int | None:
-    """How many records the run will have, where its parameters tell."""
-    if params.get("record_every") and params.get("steps"):
-        return math.ceil(float(params["steps"] / params["record_every"]))
-    epochs = params.get("epochs")
-    return epochs if type(epochs) is int and epochs > 0 else None
-
-
 class Pruning:
     def __init__(self) -> None:
-        self._slots = functools.lru_cache(maxsize=64)(self._slot)
-
-    @staticmethod
-    def _slot(_sweep_id: int, _generation: int) -> list[Judge]:
-        return []
+        self._judges = slots(list[Judge], 64)
 
     def verdict(
         self, session: Session, sweep: SweepRow, run: RunRow, start: int, records: Sequence[Record]
@@ -111,7 +98,7 @@ class Pruning:
         """How many records the run keeps, if these get it pruned."""
         if sweep.spec.pruner is None or run.seed != sweep.spec.seeds[0]:
             return None
-        if not (slot := self._slots(sweep.id, sweep.generation)):
+        if not (slot := self._judges((sweep.id, sweep.generation))):
             slot.append(Judge(sweep.spec))
         with (judge := slot[0]).lock:
             _catch_up(session, sweep, judge)

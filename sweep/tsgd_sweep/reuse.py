@@ -11,6 +11,7 @@ from sqlalchemy import Integer, delete, insert, literal, select
 from sqlalchemy.orm import Session, aliased
 
 from tsgd_sweep import lifecycle
+from tsgd_sweep.models import ANY_TORCHVISION
 from tsgd_sweep.spec import Spec
 from tsgd_sweep.store.tables import RecordRow, RunRow, SweepRow, WorkerRow
 
@@ -20,7 +21,10 @@ AT_ONCE = 1_000  # At submission. Workers' claims take care of any more.
 
 
 def applies(spec: Spec, worker: WorkerRow | None) -> bool:
-    wanted = spec.reuse and not spec.keep_weights
+    # A plugin's model has no version, and may have been edited.
+    wanted = (
+        spec.reuse and not spec.keep_weights and spec.needs <= {spec.workload.name, ANY_TORCHVISION}
+    )
     return wanted and worker is not None and spec.workload.name in worker.versions
 
 

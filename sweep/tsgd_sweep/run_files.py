@@ -1,10 +1,11 @@
 """Where the service keeps runs' checkpoints, each named by its digest, and their final weights."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 from tsgd_sweep.errors import NotFound
+from tsgd_sweep.files import publish
 from tsgd_sweep.protocol import Checkpoint
 
 
@@ -17,8 +18,13 @@ class RunFiles:
     def checkpoint(self, run_id: int, digest: str) -> Path:
         return self._checkpoints / str(run_id) / f"{digest}.pt"
 
-    def weights(self, run_id: int) -> Path:
-        return self._weights / f"{run_id}.pt"
+    def keep_weights(self, run_id: int, suffix: str, upload: Path) -> None:
+        publish(upload, self._weights / f"{run_id}{suffix}")
+
+    def remove_weights(self, run_ids: Container[int]) -> None:
+        for path in self._weights.glob("*"):
+            if path.stem.isdecimal() and int(path.stem) in run_ids:
+                path.unlink(missing_ok=True)
 
     def find_checkpoint(self, run_id: int, digest: str) -> Path:
         if not (path := self.checkpoint(run_id, digest)).is_file():
@@ -26,7 +32,8 @@ class RunFiles:
         return path
 
     def find_weights(self, run_id: int) -> Path:
-        if not (path := self.weights(run_id)).is_file():
+        found = self._weights.glob(f"{run_id}.*")
+        if not (path := max(found, key=lambda path: path.stat().st_mtime, default=None)):
             raise NotFound(f"Run {run_id} kept no weights. A sweep with 'keep_weights: true' does.")
         return path
 

@@ -6,15 +6,17 @@ from tsgd_sweep.analysis.reader import ResultReader
 from tsgd_sweep.claims import Claims
 from tsgd_sweep.clock import Clock, utc_now
 from tsgd_sweep.control import Control
-from tsgd_sweep.datasets import Datasets
+from tsgd_sweep.data.store import Datasets
+from tsgd_sweep.data.supply import Supply
 from tsgd_sweep.files import remove_old_drafts
+from tsgd_sweep.monitoring import Monitoring
+from tsgd_sweep.reports import Reports
+from tsgd_sweep.roster import Roster
 from tsgd_sweep.run_files import RunFiles
-from tsgd_sweep.scheduler import Scheduler
 from tsgd_sweep.settings import Settings
 from tsgd_sweep.status import Status
 from tsgd_sweep.store.database import Database
 from tsgd_sweep.studies import Studies
-from tsgd_sweep.supply import Supply
 from tsgd_sweep.sweeps import Sweeps
 from tsgd_sweep.upkeep import Upkeep
 
@@ -32,8 +34,10 @@ class Service:
         self.sweeps = Sweeps(database, self.datasets, studies, clock)
         self.control = Control(database, self.datasets, studies, self.files, clock)
         self.claims = Claims(database, settings, clock)
-        self.scheduler = Scheduler(database, self.files, lease, clock)
+        self.monitoring = Monitoring(database, clock)
+        self.roster = Roster(database, lease, self.monitoring, clock)
+        self.reports = Reports(database, self.files, lease, self.monitoring, clock)
         self.status = Status(database, lease, clock)
         self.results = ResultReader(database)
         self.supply = Supply(database, settings, clock)
-        self.upkeep = Upkeep(database, self.scheduler, studies, self.supply, self.files, clock)
+        self.upkeep = Upkeep(database, self.roster, studies, self.supply, self.files, clock)

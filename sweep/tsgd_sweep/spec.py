@@ -2,13 +2,16 @@
 
 import hashlib
 import json
+import math
 import statistics
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from tsgd_sweep import image
+from tsgd_sweep import image, svm
+from tsgd_sweep.data.names import dataset_name
+from tsgd_sweep.models import ModelSchema
 from tsgd_sweep.parameters import Params, Value
 from tsgd_sweep.protocol import Dataset
 from tsgd_sweep.views import Metric, T
@@ -27,6 +30,14 @@ def overridden(given: dict[str, T], changes: dict[str, T]) -> dict[str, T]:
     return {
         name: value for name, value in given.items() if TWINS.get(name) not in changes
     } | changes
+
+
+def record_count(params: Mapping[str, Any]) -> int | None:
+    """How many records a run will have, where its parameters tell."""
+    if params.get("record_every") and params.get("steps"):
+        return math.ceil(float(params["steps"] / params["record_every"]))
+    epochs = params.get("epochs")
+    return epochs if type(epochs) is int and epochs > 0 else None
 
 
 class Range(BaseModel, frozen=True):
@@ -68,10 +79,29 @@ class Spec(BaseModel, frozen=True):
     layout: list[int] = []
     # As they were at submission: replacing a data set never changes a sweep under way.
     datasets: dict[str, Dataset]
+    models: dict[str, ModelSchema] = {}  # Other than the paper's, by the name that was typed.
 
     @property
     def is_image(self) -> bool:
         return self.workload.name == image.IMAGE.name
+
+    @property
+    def diverged_as(self) -> str:
+        """The word for a run that can have no value."""
+        return "infeasible" if self.workload.name == "libsvm" else "diverged"
+
+    @property
+    def needs(self) -> set[str]:
+        """What a worker must offer to serve it."""
+        return {self.workload.name, *(model.offer for model in self.models.values())}
+
+    def values(self, name: str) -> list[Value]:
+        """All that its trials give a parameter which takes no range."""
+        held = (self.fixed | self.baseline).get(name) or self.workload.parameters[name].default
+        unswept = [changes.get(name, held) for changes in [*self.variants.values()] or [{}]]
+        if name not in self.swept:
+            return unswept
+        return self.ends(name) + (unswept if self.method == "one_at_a_time" else [])
 
     def resolve(self, point: Params) -> Params:
         """Every value of the trial at `point`, which holds the swept ones."""
@@ -79,9 +109,15 @@ class Spec(BaseModel, frozen=True):
         if self.variants:
             label = {VARIANT: point[VARIANT]}
             given = overridden(given, self.variants[str(point[VARIANT])])
-        params = with_defaults(self.workload, given | point)
-        if self.is_image:
-            params = image.resolve(params, self.datasets, self.metric.name).used()
+        given = given | point
+        params = with_defaults(self.workload.parameters, given)
+        if self.is_image:  # It has defaults of its own for each optimizer and model.
+            params = {name: value for name, value in params.items() if name in given}
+            params = image.resolve(params, self.datasets, self.metric.name, self.models).used()
+        elif self.workload.name in svm.LIBRARIES:
+            params = svm.resolve(self.workload.name, params, self.datasets)
+        elif self.workload.takes_data:
+            params["dataset"] = dataset_name(str(params["dataset"]))
         return label | params
 
     def arguments(self, params: Params) -> Params:

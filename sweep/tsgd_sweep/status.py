@@ -1,23 +1,29 @@
 """Reads the state of sweeps, runs and workers into the views that users see."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, exists, func, select
+from sqlalchemy import ColumnElement, Text, cast, exists, func, select
 from sqlalchemy.orm import Session, contains_eager
 
+from tsgd_sweep import svm
 from tsgd_sweep.clock import Clock
 from tsgd_sweep.designs import Design
 from tsgd_sweep.errors import InvalidInput, NotFound, quoted, suggest
 from tsgd_sweep.forecast import estimate_seconds
+from tsgd_sweep.image import IMAGE
 from tsgd_sweep.lifecycle import find_sweep, history_of, no_sweep
+from tsgd_sweep.models import ANY_TORCHVISION
 from tsgd_sweep.spec import Spec
 from tsgd_sweep.store.database import Database
-from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow, WorkerRow
+from tsgd_sweep.store.tables import LogRow, RunRow, SweepRow, TrialRow, WorkerRow
 from tsgd_sweep.tally import Tallies
 from tsgd_sweep.views import OPEN, Page, RunDetail, RunQuery, RunView, SweepView, WorkerView
+
+Offers = frozenset[frozenset[str]]  # Those of each kind of connected worker.
 
 SORTS: dict[str, Any] = {"trial": TrialRow.number} | {
     name: getattr(RunRow, name) for name in ("id", "seed", "state", "value", "seconds")
@@ -47,15 +53,15 @@ class Status:
                 session, find_sweep(session, sweep_id), base_url, self._offered(session)
             )
 
-    def version(self, sweep_id: int) -> tuple[int, bool]:
-        """The revision, and whether a worker could serve it: all that its view changes with."""
+    def version(self, sweep_id: int) -> tuple[int, Offers]:
+        """The revision, and what the workers offer: all that its view changes with."""
         with self._database.read() as session:
-            columns = (SweepRow.revision, SweepRow.workload, SweepRow.state)
+            columns = (SweepRow.revision, SweepRow.state)
             if (
                 row := session.execute(select(*columns).where(SweepRow.id == sweep_id)).first()
             ) is None:
                 raise no_sweep(sweep_id)
-            return row.revision, row.state in OPEN and row.workload in self._offered(session)
+            return row.revision, self._offered(session) if row.state in OPEN else frozenset()
 
     def runs(self, sweep_id: int, wanted: RunQuery) -> Page[RunView]:
         chosen = [RunRow.sweep_id == sweep_id]
@@ -88,10 +94,16 @@ class Status:
 
     def run(self, run_id: int) -> RunDetail:
         with self._database.read() as session:
-            if (run := session.get(RunRow, run_id)) is None:
-                raise NotFound(f"There is no run {run_id}.")
+            run = _find_run(session, run_id)
             waiting = _waiting_for(find_sweep(session, run.sweep_id), self._offered(session))
             return RunDetail(**_run_fields(run, waiting), history=history_of(session, run_id))
+
+    def log(self, run_id: int) -> str:
+        """What the run printed, attempt after attempt."""
+        with self._database.read() as session:
+            mine = select(LogRow.text).where(LogRow.run_id == _find_run(session, run_id).id)
+            texts = session.scalars(mine.order_by(LogRow.at)).all()
+        return "\n--- The next attempt ---\n".join(texts)
 
     def workers(self) -> list[WorkerView]:
         with self._database.read() as session:
@@ -121,13 +133,11 @@ class Status:
     def _connected(self) -> ColumnElement[bool]:
         return WorkerRow.last_seen > self._clock() - self._lease
 
-    def _offered(self, session: Session) -> set[str]:
-        lists = session.scalars(select(WorkerRow.workloads).where(self._connected()))
-        return {name for names in lists for name in names}
+    def _offered(self, session: Session) -> Offers:
+        kinds = select(cast(WorkerRow.workloads, Text)).where(self._connected()).distinct()
+        return frozenset(frozenset(json.loads(names)) for names in session.scalars(kinds))
 
-    def _view(
-        self, session: Session, sweep: SweepRow, base_url: str, offered: set[str]
-    ) -> SweepView:
+    def _view(self, session: Session, sweep: SweepRow, base_url: str, offered: Offers) -> SweepView:
         spec = sweep.spec
         stored = SweepView.model_fields.keys() & vars(sweep).keys()
         return SweepView(
@@ -145,6 +155,12 @@ class Status:
         )
 
 
+def _find_run(session: Session, run_id: int) -> RunRow:
+    if (run := session.get(RunRow, run_id)) is None:
+        raise NotFound(f"There is no run {run_id}.")
+    return run
+
+
 def _order(spec: Spec, sort: str) -> Any:
     columns = dict(SORTS)
     for name in spec.swept:
@@ -158,13 +174,17 @@ def _order(spec: Spec, sort: str) -> Any:
     return (column.desc() if sort.startswith("-") else column.asc()).nulls_last()
 
 
-def _waiting_for(sweep: SweepRow, offered: set[str]) -> str | None:
+def _waiting_for(sweep: SweepRow, offered: Offers) -> str | None:
     if sweep.state not in OPEN:
         return None
-    if sweep.awaits_data or sweep.workload in offered:
+    needs = sweep.spec.needs
+    if sweep.awaits_data or any(needs <= offers for offers in offered):
         return sweep.awaits_data
-    plugin = "" if sweep.spec.is_image else " --plugin FILE"
-    return f"a worker with the workload {sweep.workload}. Start one: tsgd-sweep worker{plugin}"
+    what = " and ".join([f"the workload {sweep.workload}", *sorted(needs - {sweep.workload})])
+    if sweep.workload in svm.LIBRARIES:
+        return f"a worker with {what}. Install tsgd-sweep's extra [svm], and start the worker anew."
+    plugin = "" if needs <= {IMAGE.name, ANY_TORCHVISION} else " --plugin FILE"
+    return f"a worker with {what}. Start one: tsgd-sweep worker{plugin}"
 
 
 def _run_fields(run: RunRow, waiting_for: str | None) -> dict[str, Any]:

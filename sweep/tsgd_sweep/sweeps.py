@@ -8,17 +8,16 @@ from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
 from tsgd_sweep import lifecycle, reuse
+from tsgd_sweep.catalog import Catalog
 from tsgd_sweep.clock import Clock
-from tsgd_sweep.datasets import Datasets
+from tsgd_sweep.data.store import Datasets
+from tsgd_sweep.data.supply import awaited
 from tsgd_sweep.designs import Design, design_of
 from tsgd_sweep.errors import Conflict
-from tsgd_sweep.image import IMAGE
 from tsgd_sweep.spec import ADAPTIVE
 from tsgd_sweep.store.database import Database
-from tsgd_sweep.store.tables import SweepRow, WorkloadRow
+from tsgd_sweep.store.tables import ModelRow, SweepRow, WorkloadRow
 from tsgd_sweep.studies import Studies
-from tsgd_sweep.supply import awaited
-from tsgd_sweep.workload import WorkloadSchema
 
 
 class Sweeps:
@@ -30,13 +29,18 @@ class Sweeps:
         self._studies = studies
         self._clock = clock
 
-    def workloads(self) -> dict[str, WorkloadSchema]:
+    def catalog(self) -> Catalog:
         with self._database.read() as session:
-            announced = session.scalars(select(WorkloadRow.schema).order_by(WorkloadRow.name))
-            return {schema.name: schema for schema in announced} | {IMAGE.name: IMAGE}
+            workloads = session.scalars(select(WorkloadRow.schema).order_by(WorkloadRow.name)).all()
+            models = session.scalars(select(ModelRow.schema).order_by(ModelRow.name)).all()
+        return Catalog(
+            self._datasets.all(),
+            {schema.name: schema for schema in workloads},
+            {schema.name: schema for schema in models},
+        )
 
     def design(self, content: bytes, overrides: Sequence[str]) -> Design:
-        return design_of(content, overrides, self.workloads(), self._datasets.all())
+        return design_of(content, overrides, self.catalog())
 
     def submit(self, content: bytes, overrides: Sequence[str] = (), key: str | None = None) -> int:
         """Check all of a sweep file, then queue it. A repeat with the same `key` queues nothing."""

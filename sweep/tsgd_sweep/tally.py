@@ -1,12 +1,12 @@
 """A sweep's counts, progress, time left and best trial."""
 
-import functools
 from dataclasses import dataclass
 from typing import Any, get_args
 
 from sqlalchemy import ColumnElement, case, func, select
 from sqlalchemy.orm import Session
 
+from tsgd_sweep.slots import slots
 from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow
 from tsgd_sweep.views import Best, RunState
 
@@ -26,14 +26,10 @@ class Tallies:
     """Only running runs are summed anew for a new record; the rest stand until a state changes."""
 
     def __init__(self) -> None:
-        self._at = functools.lru_cache(maxsize=4096)(self._slot)
-
-    @staticmethod
-    def _slot(_sweep_id: int, _state_changes: int) -> list[Any]:
-        return []
+        self._at = slots(list[Any], 4096)
 
     def of(self, session: Session, sweep: SweepRow) -> Tally:
-        if not (slot := self._at(sweep.id, sweep.state_changes)):
+        if not (slot := self._at((sweep.id, sweep.state_changes))):
             slot[:] = _sums(session, sweep, RunRow.state.is_not(None)), _best(session, sweep)
         sums, best = slot
         if "running" in sums:

@@ -4,24 +4,23 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from sqlalchemy import delete, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from tsgd_sweep import lifecycle
 from tsgd_sweep.clock import Clock
+from tsgd_sweep.data.supply import Supply
 from tsgd_sweep.errors import NotFound, Unavailable
+from tsgd_sweep.roster import Roster
 from tsgd_sweep.run_files import RunFiles
-from tsgd_sweep.scheduler import Scheduler
 from tsgd_sweep.store.database import Database
-from tsgd_sweep.store.tables import RunRow, SweepRow, WorkerRow
+from tsgd_sweep.store.tables import RunRow, SweepRow
 from tsgd_sweep.studies import Studies
-from tsgd_sweep.supply import Supply
 from tsgd_sweep.views import OPEN, SweepState
 
 INTERVAL_SECONDS = 0.25
-WORKERS_REMEMBERED = timedelta(days=1)
 
 log = logging.getLogger(__name__)
 
@@ -30,14 +29,14 @@ class Upkeep:
     def __init__(
         self,
         database: Database,
-        scheduler: Scheduler,
+        roster: Roster,
         studies: Studies,
         supply: Supply,
         files: RunFiles,
         clock: Clock,
     ) -> None:
         self._database = database
-        self._scheduler = scheduler
+        self._roster = roster
         self._studies = studies
         self._supply = supply
         self._files = files
@@ -47,7 +46,7 @@ class Upkeep:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        self._forget_old_workers()
+        self._roster.forget_old_workers()
         stopping = threading.Event()
         # Optuna has a thread of its own, so that its pace never delays a lease's end.
         threads = [
@@ -68,13 +67,13 @@ class Upkeep:
 
         While the service or its database was away nobody could, and the runs are not to blame.
         """
-        now, lease = self._clock(), self._scheduler.lease
+        now, lease = self._clock(), self._roster.lease
         since, self._reachable_since = self._reachable_since, None
         if since is None or now - self._last_pass > lease / 2:
             since = now
         self._last_pass = now
         if now - since >= lease:
-            self._scheduler.expire_leases()
+            self._roster.expire_leases()
         else:
             self._database.ping()
         self._reachable_since = since
@@ -118,11 +117,6 @@ class Upkeep:
                 needed = session.scalars(select(RunRow.id).where(unended)).all()
             for run_id in set(stored) - set(needed):
                 self._files.remove_checkpoints(run_id)
-
-    def _forget_old_workers(self) -> None:
-        with self._database.write() as session:
-            long_gone = WorkerRow.last_seen < self._clock() - WORKERS_REMEMBERED
-            session.execute(delete(WorkerRow).where(long_gone))
 
 
 def _ending(session: Session, sweep: SweepRow) -> tuple[SweepState, str | None] | None:

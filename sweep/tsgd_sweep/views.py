@@ -8,12 +8,14 @@ from pydantic import BaseModel, Field
 
 from tsgd_sweep import limits
 from tsgd_sweep.parameters import Params
-from tsgd_sweep.protocol import WorkerInfo
+from tsgd_sweep.protocol import Dataset, WorkerInfo
 from tsgd_sweep.workload import Goal, Record
 
 SweepState = Literal["queued", "running", "paused", "finished", "cancelled", "failed"]
 RunState = Literal["queued", "running", "complete", "diverged", "pruned", "failed", "cancelled"]
 Summary = Literal["last", "best"]
+Target = Literal["classes", "number"]
+Decimal = Literal["point", "comma"]
 OPEN = ("queued", "running")
 
 T = TypeVar("T")
@@ -146,9 +148,33 @@ class RunDetail(RunView):
 
 class WorkerView(WorkerInfo):
     id: str
-    workloads: list[str]
+    workloads: list[str] = Field(description="With the models that it offers")
     runs: list[int]
     last_seen: datetime
+
+
+class ClassCount(BaseModel):
+    label: str
+    train: int
+    test: int
+
+
+class DatasetView(Dataset, frozen=True):
+    nonzeros: int | None = Field(default=None, description="If it is sparse")
+    counts: list[ClassCount] = Field(default=[], description="In the order of the classes' numbers")
+    notes: list[str] = Field(default=[], description="What was decided in reading it")
+
+
+class ReadOptions(BaseModel, extra="forbid"):
+    """What a data file may leave open."""
+
+    label: str | None = Field(default=None, description="A CSV's label column, by name or number")
+    ignore: list[str] = Field(default=[], description="A CSV's columns to leave out")
+    decimal: Decimal | None = Field(default=None, description="A CSV's decimal mark")
+    target: Target | None = Field(default=None, description="What a table's labels are")
+    size: int | None = Field(
+        default=None, ge=1, le=limits.IMAGE_SIDE, description="The side to scale images to"
+    )
 
 
 class Preset(BaseModel):

@@ -6,13 +6,18 @@ import typing
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, SupportsFloat
+from typing import TYPE_CHECKING, Annotated, Any, Literal, SupportsFloat
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, create_model
 
 from tsgd_sweep import limits
 from tsgd_sweep.errors import InvalidInput
 from tsgd_sweep.parameters import Parameter, Params
+
+if TYPE_CHECKING:
+    from tsgd_sweep.data.arrays import Data
+
+PLUGIN_GROUP = "tsgd_sweep.plugins"  # Of entry points.
 
 Goal = Literal["maximize", "minimize"]
 Name = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$", max_length=limits.NAME_LENGTH)]
@@ -33,6 +38,12 @@ class Run:
         self.dataset_file = dataset_file
         self.history: list[Record] = []
         self.details: dict[str, str] = {}
+
+    def data(self, dataset: str) -> "Data":
+        """The arrays of the data set that this run's `dataset` parameter names."""
+        from tsgd_sweep.data.arrays import load  # Late: it brings NumPy.
+
+        return load(dataset, self.dataset_file)
 
     def report(self, **metrics: SupportsFloat) -> None:
         """Add a point to the curves. A non-finite `loss` or `*_loss` ends the run as diverged."""
@@ -59,6 +70,9 @@ class Run:
     def keep(self, weights: Callable[[], State]) -> None:
         """Offer the final weights. `weights` is called only in a sweep with `keep_weights`."""
 
+    def keep_file(self, write: Callable[[Path], object], suffix: str) -> None:
+        """As `keep`, for any format: `write` gets a path, and the download ends in `suffix`."""
+
     def _add(self, record: Record) -> None:
         self.history.append(record)
 
@@ -81,7 +95,13 @@ class WorkloadSchema(BaseModel, frozen=True):
     search_metric: Name | None = None
     metrics: list[Name] = []
     version: Name | None = None
+    curves: bool = True
     parameters: dict[Name, Parameter]
+
+    @property
+    def takes_data(self) -> bool:
+        # Sweeps of `image` that were stored in format 0001 lack the mark.
+        return self.name == "image" or any(each.is_dataset for each in self.parameters.values())
 
 
 def parameters_of(model: type[BaseModel]) -> dict[str, Parameter]:
@@ -94,6 +114,11 @@ def parameters_of(model: type[BaseModel]) -> dict[str, Parameter]:
                 f"{model.__name__}({name})",
                 "annotate it as int, float, bool, str or a Literal, with a finite default.",
             ) from None
+        if parameters[name].is_dataset and (name != "dataset" or parameters[name].nullable):
+            raise InvalidInput(
+                f"{model.__name__}({name})",
+                "a DatasetName must be called dataset, and not be None.",
+            )
     return parameters
 
 
@@ -105,6 +130,9 @@ class Workload:
     takes_model: bool
 
     def __call__(self, run: Run, /, **params: Any) -> None:
+        for name, parameter in self.schema.parameters.items():
+            if parameter.aliases and name in params:
+                params[name] = parameter.parse(str(params[name]), name)
         settings = self.model.model_validate(params)
         if self.takes_model:
             self.function(run, settings)
@@ -119,6 +147,7 @@ def workload(
     metrics: Sequence[str] = (),
     search_metric: str | None = None,
     version: str | None = None,
+    curves: bool = True,
     name: str | None = None,
 ) -> Callable[[Callable[..., None]], Workload]:
     """Make a function sweepable. What follows its `Run` argument is the parameter schema:
@@ -127,10 +156,14 @@ def workload(
     `metrics` names all that it reports, so that a mistyped one is refused before training.
     `search_metric` is what a search or a pruner steers by, where that must not be `metric`.
     With a `version`, finished runs are reused: change it whenever the results could change.
+    With `curves=False`, it reports once, and figures show its metrics by parameter, not by epoch.
     """
 
     def decorate(function: Callable[..., None]) -> Workload:
-        model, takes_model = _model_of(function)
+        model, takes_model = signature_model(function, skip=1), False
+        match [field.annotation for field in model.model_fields.values()]:
+            case [type() as given] if issubclass(given, BaseModel):
+                model, takes_model = given, True
         schema = WorkloadSchema(
             name=name or function.__name__,
             metric=metric,
@@ -138,6 +171,7 @@ def workload(
             search_metric=search_metric,
             metrics=list(metrics),
             version=None if version is None else str(version),
+            curves=curves,
             parameters=parameters_of(model),
         )
         return Workload(function, schema, model, takes_model)
@@ -145,28 +179,28 @@ def workload(
     return decorate
 
 
-def _model_of(function: Callable[..., None]) -> tuple[type[BaseModel], bool]:
-    hints = typing.get_type_hints(function, include_extras=True)
-    arguments = list(inspect.signature(function).parameters.values())[1:]
+def signature_model(function: Callable[..., Any], skip: int) -> type[BaseModel]:
+    """The arguments of a function or a class, after the first `skip`."""
+    annotated = function.__init__ if isinstance(function, type) else function  # type: ignore[misc]
+    hints = typing.get_type_hints(annotated, include_extras=True)
+    arguments = list(inspect.signature(function).parameters.values())[skip:]
     fields: dict[str, Any] = {
         argument.name: (
             hints.get(argument.name, type(argument.default)),
             ... if argument.default is argument.empty else argument.default,
         )
         for argument in arguments
+        if argument.kind not in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD)
     }
-    match list(fields.values()):
-        case [(type() as model, _)] if issubclass(model, BaseModel):
-            return model, True
     config = ConfigDict(extra="forbid", protected_namespaces=())
-    return create_model(function.__name__, __config__=config, **fields), False
+    return create_model(function.__name__, __config__=config, **fields)
 
 
-def with_defaults(schema: WorkloadSchema, given: Params) -> Params:
+def with_defaults(parameters: Mapping[str, Parameter], given: Params) -> Params:
     """None, for a parameter that cannot be None, also stands for the default."""
     return {
         name: given[name]
         if name in given and (known.nullable or given[name] is not None)
         else known.default
-        for name, known in schema.parameters.items()
+        for name, known in parameters.items()
     }

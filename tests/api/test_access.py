@@ -68,8 +68,8 @@ def test_the_token_is_kept_in_a_private_file_that_local_commands_use(exposed):
 
 def test_the_local_token_is_not_offered_to_another_machine(exposed, monkeypatch):
     monkeypatch.setenv("TSGD_SWEEP_HOME", str(exposed.home))
-    assert Client("http://localhost:8000")._authorization()
-    assert not Client("http://other.example:8000")._authorization()
+    assert Client("http://localhost:8000").token
+    assert not Client("http://other.example:8000").token
 
 
 def test_the_printed_link_logs_a_browser_in_and_leaves_the_token_nowhere(exposed, page):

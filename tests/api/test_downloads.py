@@ -11,8 +11,8 @@ from tests.support.needs import real_data
 MNIST = {"dataset": "mnist", "model": "fcnn", "width": 2, "epochs": 1, "batch_size": 500}
 # The published checksums are those of the original gzip streams, which cannot be made again.
 WITH_CHECKSUMS = """
-import tsgd_api.cli, tsgd_sweep.downloads
-tsgd_sweep.downloads.SOURCES["mnist"].md5_by_file.update({})
+import tsgd_api.cli, tsgd_sweep.data.downloads
+tsgd_sweep.data.downloads.SOURCES["mnist"].md5_by_file.update({})
 tsgd_api.cli.main()
 """
 
@@ -44,5 +44,5 @@ def test_a_sweep_whose_download_fails_says_so_and_a_retry_uses_the_added_copy(ba
     (bare.folder / "idx").mkdir()
     for name, content in idx_files(np.load(real_data("mnist.npz"))).items():
         (bare.folder / "idx" / name).write_bytes(content)
-    assert "60,000 training" in bare.run("data", "add", "mnist", "idx").stdout
+    assert "60,000 to train on" in bare.run("data", "add", "mnist", "idx").stdout
     assert failed.retry().wait(progress=False).runs["complete"] == 1

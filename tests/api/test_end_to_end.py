@@ -49,7 +49,7 @@ def test_data_added_before_or_after_the_start_reaches_a_remote_worker(bare):
     labels = np.arange(64) % 2
     pixels = np.broadcast_to(labels[:, None, None] * 200, (64, 6, 6)).astype(np.uint8)
     np.savez(bare.folder / "d.npz", x_train=pixels, y_train=labels, x_test=pixels, y_test=labels)
-    assert "64 training and 64 test" in bare.run("data", "add", "before", "d.npz").stdout
+    assert "64 to train on and 64 to test" in bare.run("data", "add", "before", "d.npz").stdout
     bare.serve()
     elsewhere = bare.folder / "elsewhere"
     assert bare.url in bare.run("data", "add", "after", "d.npz", home=elsewhere).stdout

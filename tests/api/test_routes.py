@@ -46,7 +46,7 @@ def test_collections_are_paged(live):
         ("POST", "/api/sweeps?preset=ur&set=epochs", "", 422, "set: expected KEY=VALUE"),
         ("POST", "/api/sweeps", "#" * 300_000, 413, "larger than 256 KiB"),
         ("POST", "/api/sweeps", [b"#" * 100_000] * 3, 413, "larger than 256 KiB"),
-        ("PUT", "/api/datasets/x", "not a zip", 422, "of another kind"),
+        ("PUT", "/api/datasets/x", "not a zip", 422, "neither a CSV"),
         ("GET", "/api/sweeps?limit=1001", "", 422, "limit: "),
         ("GET", "/api/sweeps/999", "", 404, "no sweep 999"),
         ("GET", "/api/sweeps/999/events", "", 404, "no sweep 999"),

@@ -1,6 +1,7 @@
 import subprocess
 
 from tests.support.deployment import COMMAND
+from tsgd_sweep.version import VERSION, VERSION_HEADER
 
 
 def test_no_request_that_the_schema_suggests_gets_a_5xx(site):
@@ -9,6 +10,7 @@ def test_no_request_that_the_schema_suggests_gets_a_5xx(site):
     options = [
         "--checks=not_a_server_error,response_schema_conformance",
         "--exclude-path-regex=/events$",  # It never ends.
+        f"--header={VERSION_HEADER}: {VERSION}",
         "--max-examples=25",
         "--seed=1",
         "--generation-database=none",

@@ -103,7 +103,7 @@ def test_every_figure_is_valid_plotly_before_and_after_training(desk, parameters
     sweep_id = desk.submit(parameters, "image", **keys)
     for trained in (False, True):
         results = desk.service.results(sweep_id)
-        for name in catalog.figures(results.spec):
+        for name in catalog.figures(results):
             figure = go.Figure(catalog.draw(results, name))
             is_empty = any(note.xref == "paper" for note in figure.layout.annotations)
             assert name.startswith(("schedules", "shares")) or is_empty != trained, name
@@ -143,8 +143,8 @@ def test_the_heat_map_marks_near_best_diverged_and_infeasible_cells(desk):
     ],
 )
 def test_only_the_figures_that_the_design_supports_are_offered(desk, keys, expected):
-    spec = results_of(desk, {"ur": [0.1, 0.2], "lr": [0.01, 0.02]}, **keys).spec
-    assert [name for name in catalog.figures(spec) if "_by_" not in name] == expected
+    results = results_of(desk, {"ur": [0.1, 0.2], "lr": [0.01, 0.02]}, **keys)
+    assert [name for name in catalog.figures(results) if "_by_" not in name] == expected
 
 
 def test_the_paper_page_prefers_a_full_size_sweep_and_judges_the_claims(desk):

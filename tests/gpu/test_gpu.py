@@ -7,7 +7,8 @@ import pytest
 import torch
 
 from tsgd_sweep import Run
-from tsgd_sweep.datasets import Datasets
+from tsgd_sweep.data.reading import read
+from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.image import resolve
 from tsgd_workers.image import paths
 from tsgd_workers.image.engine import Engine
@@ -26,7 +27,7 @@ def data(tmp_path_factory):
     pixels = (colours[labels] + random.integers(-100, 100, (3000, 32, 32, 3))).astype(np.uint8)
     parts = {"x_train": pixels[:1360], "y_train": labels[:1360]}
     np.savez(home / "d.npz", **parts, x_test=pixels[1360:], y_test=labels[1360:])
-    added = Datasets(home).add("cifar10", home / "d.npz")
+    added = Datasets(home).add("cifar10", read(home / "d.npz"))
     return {"cifar10": added}, Datasets(home).file(added.digest)
 
 

@@ -9,9 +9,10 @@ import optuna
 
 from tests.support import plugins
 from tests.support.deployment import NO_MIRROR
+from tsgd_sweep.data.names import STANDARD_DATASETS
 from tsgd_sweep.errors import Conflict
-from tsgd_sweep.image import IMAGE, STANDARD_DATASETS
-from tsgd_sweep.protocol import ClaimRequest, Heartbeat, Report
+from tsgd_sweep.image import IMAGE
+from tsgd_sweep.protocol import ClaimRequest, Heartbeat, Registration, Report
 from tsgd_sweep.service import Service
 from tsgd_sweep.settings import Settings
 
@@ -35,7 +36,7 @@ class Desk:
         self.schemas, self.details, self.precision = SCHEMAS, {}, "fp32"
         self.worker = uuid.uuid4().hex
         self._sequence = 0
-        self.beat()
+        self.register()
 
     def restart(self):
         self.close()
@@ -44,42 +45,48 @@ class Desk:
     def close(self):
         self.service.database.close()
 
-    def beat(self, *claims):
-        leases = [claim.token for claim in claims]
-        beat = Heartbeat(
-            name="desk",
-            device="cpu",
-            slots=1,
-            precision=self.precision,
-            workloads=self.schemas,
-            leases=leases,
+    def register(self):
+        worker = Registration(
+            name="desk", device="cpu", slots=1, precision=self.precision, workloads=self.schemas
         )
-        return self.service.scheduler.heartbeat(self.worker, beat)
+        self.service.roster.register(self.worker, worker)
+
+    def beat(self, *claims):
+        beat = Heartbeat(slots=1, leases=[claim.token for claim in claims])
+        return self.service.roster.heartbeats([(self.worker, beat)])[0]
 
     def new_worker(self, version, precision="fp32"):
         """In place of the present one, with this version of every workload."""
-        self.service.scheduler.leave(self.worker)
+        self.service.roster.leave(self.worker)
         self.now += timedelta(seconds=1)
         self.worker, self.precision = uuid.uuid4().hex, precision
         self.schemas = [schema.model_copy(update={"version": version}) for schema in SCHEMAS]
         self.details = {"version": version, "precision": precision}
-        self.beat()
+        self.register()
 
     def submit(self, parameters, workload="bowl", **keys):
         sweep = {"workload": workload, "parameters": parameters, **keys}
         return self.service.sweeps.submit(json.dumps(sweep).encode())
 
     def claim(self, token=None):
-        names = [schema.name for schema in SCHEMAS]
-        request = ClaimRequest(worker=self.worker, token=token or uuid.uuid4().hex, workloads=names)
-        return self.service.claims.claim(request)
+        names = [schema.name for schema in self.schemas]
+        request = ClaimRequest(worker=self.worker, token=token or uuid.uuid4().hex, offers=names)
+        return self.service.claims.claim(request).claim
 
     def report(self, claim, records=(), start=0, **fields):
         self._sequence += 1
         fields = {"sequence": self._sequence, "details": self.details} | fields
         report = Report(token=claim.token, start=start, records=list(records), **fields)
-        self.service.scheduler.report(claim.run_id, report)
+        self.send(claim, report)
         return report
+
+    def send(self, claim, report):
+        (refusal,) = self.service.reports.take([(claim.run_id, report)])
+        if refusal:
+            raise refusal
+
+    def extend(self, sweep_id, content):
+        self.service.control.extend(sweep_id, content, self.service.sweeps.catalog())
 
     def finish(self, claim, curve):
         records = curve(claim)

@@ -17,7 +17,7 @@ def plus_seed(claim):
 
 
 def extend(desk, sweep_id, **more):
-    desk.service.control.extend(sweep_id, json.dumps(more).encode())
+    desk.extend(sweep_id, json.dumps(more).encode())
     return [(claim.params["x"], claim.seed) for claim in desk.train(plus_seed)]
 
 
@@ -133,7 +133,7 @@ def test_deleting_takes_the_study_and_the_leases_with_it(desk):
 def test_cancelling_more_seeds_or_values_keeps_the_answer_that_there_was(desk):
     sweep_id = desk.submit({"x": [1, 2]}, seeds=3)
     desk.train(plus_seed)
-    desk.service.control.extend(sweep_id, b"{seeds: 1, parameters: {x: [0]}}")
+    desk.extend(sweep_id, b"{seeds: 1, parameters: {x: [0]}}")
     claim = desk.claim()
     desk.finish(claim, plus_seed)
     desk.service.control.cancel(sweep_id)
@@ -157,7 +157,7 @@ def test_a_failed_sweep_tries_the_value_that_it_is_extended_by(desk):
     while claim := desk.claim():
         desk.report(claim, outcome="failed")
         desk.settle()
-    desk.service.control.extend(sweep_id, b"parameters: {x: [0]}")
+    desk.extend(sweep_id, b"parameters: {x: [0]}")
     desk.settle()
     assert len(desk.train(plus_seed)) == 1
     assert desk.sweep(sweep_id).state == "finished"

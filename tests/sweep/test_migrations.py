@@ -56,7 +56,7 @@ def test_what_a_release_stored_opens_whole_and_carries_on(tmp_path, folder):
     for sweep in expected["sweeps"]:
         assert within(sweep, desk.sweep(sweep["id"]).model_dump(mode="json"))
         results = desk.service.results(sweep["id"])
-        assert all(catalog.draw(results, name)["data"] for name in catalog.figures(results.spec))
+        assert all(catalog.draw(results, name)["data"] for name in catalog.figures(results))
     for run in expected["runs"]:
         assert within(run, desk.service.status.run(run["id"]).model_dump(mode="json"))
     assert [trial.value for trial in desk.study(1).trials] == expected["optuna"]

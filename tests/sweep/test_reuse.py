@@ -83,7 +83,7 @@ def test_nothing_stale_is_reused(desk, change, keys):
 
 def test_code_edited_while_no_worker_ran_trains_afresh(desk):
     trained(desk, {})
-    desk.service.scheduler.leave(desk.worker)
+    desk.service.roster.leave(desk.worker)
     desk.submit({}, "image")
     desk.new_worker("v2")
     assert len(desk.train(curve)) == 1

@@ -24,7 +24,7 @@ def save(desk, claim, content, records):
     upload = desk.settings.home / "upload"
     upload.write_bytes(content)
     checkpoint = Checkpoint(digest=hashlib.sha256(content).hexdigest(), records=records)
-    desk.service.scheduler.save_checkpoint(claim.run_id, claim.token, checkpoint, upload)
+    desk.service.reports.save_checkpoint(claim.run_id, claim.token, checkpoint, upload)
     return checkpoint
 
 
@@ -103,7 +103,7 @@ def test_repeated_and_late_requests_count_once(desk):
     assert desk.claim(token) == claim
     early = desk.report(claim, [{"loss": 3}])
     desk.report(claim, [{"loss": 3}, {"loss": 2}])
-    desk.service.scheduler.report(claim.run_id, early)
+    desk.send(claim, early)
     for _ in range(2):
         desk.report(claim, [{"loss": 1}], start=2, outcome="complete")
     run = desk.run(claim)

@@ -99,7 +99,7 @@ class Machine(RuleBasedStateMachine):
     def an_old_report_arrives_again(self, pick):
         claim, report = self.sent[pick % len(self.sent)]
         try:
-            self.desk.service.scheduler.report(claim.run_id, report)
+            self.desk.send(claim, report)
         except Conflict:
             assert not self.holds(claim)
 

@@ -9,6 +9,7 @@ from scipy import stats
 from tsgd_sweep import Run, workload
 from tsgd_sweep.analysis.results import Results, RunResult, TrialResult
 from tsgd_sweep.analysis.sensitivity import sensitivity
+from tsgd_sweep.catalog import Catalog
 from tsgd_sweep.designs import design_of
 
 TOLERANCE = 0.005
@@ -22,7 +23,7 @@ def toy(run: Run, x: float = 2.0, y: float = 2.0, z: float = 2.0): ...
 
 @functools.cache
 def design(text):
-    return design_of(text.encode(), (), {"toy": toy.schema}, {})
+    return design_of(text.encode(), (), Catalog(plugins={"toy": toy.schema}))
 
 
 def assess(parameters, outcome, **keys):

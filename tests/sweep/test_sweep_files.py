@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from tests.support import plugins
 from tsgd_sweep import checking, designs, sweepfile
+from tsgd_sweep.catalog import Catalog
 from tsgd_sweep.errors import InvalidInput
-from tsgd_sweep.image import IMAGE, STANDARD_DATASETS
+from tsgd_sweep.image import IMAGE
 from tsgd_sweep.optimizers import schedule_of
 from tsgd_sweep.presets import preset_text, presets
 
@@ -20,7 +21,7 @@ CLEAN = "name: é\nseeds: 2\nparameters:\n  lr: 0.0001\n  gamma: [1.001, 1.002]\
 
 def spec_of(content, *overrides):
     content = content.encode() if isinstance(content, str) else content
-    return checking.check(sweepfile.read(content, overrides), WORKLOADS, STANDARD_DATASETS)
+    return checking.check(sweepfile.read(content, overrides), Catalog(plugins=WORKLOADS))
 
 
 def trials_of(content, *overrides):
@@ -96,7 +97,7 @@ def test_a_file_as_people_save_and_type_it_means_what_the_clean_one_does(content
         ('{"seeds": 1, "seeds": 2}', r"the key 'seeds' is given twice"),
         ("parameters: {dataset: cifar11}", r"parameters.dataset: .*Did you mean cifar10\?"),
         ("parameters: {dataset: ../x}", r"parameters.dataset: there is no data set '../x'"),
-        ("parameters: {model: vgg}", r"parameters.model: .*resnet18, fcnn"),
+        ("parameters: {model: zzz}", r"parameters.model: .*resnet18, fcnn"),
         ("metric: test_acuracy", r"metric.name: .*Did you mean test_accuracy\?"),
         (
             "parameters: {optimizer: adam, lr: 0.01}",
@@ -281,7 +282,8 @@ def test_one_at_a_time_holds_each_variant_at_its_own_default():
 def test_the_presets_have_the_papers_run_counts_and_lengths():
     counts = dict.fromkeys(["table1", "table2", "table3", "table4", "table5", "ur", "lr"], 15)
     counts |= {"figure1": 3, "gamma": 18, "gamma100": 18, "tadam": 36, "demo": 42}
-    assert {preset.name: preset.runs for preset in presets()} == counts
+    svms = {"primal_dual": 42, "svm_grid": 147}
+    assert {preset.name: preset.runs for preset in presets()} == counts | svms
     tsgd = trials_of(preset_text("table1"))[-1]
     assert (tsgd["steps"], f"{tsgd['gamma']:.9f}"[:8]) == (12_000, "1.000767")
 

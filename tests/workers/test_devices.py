@@ -3,14 +3,15 @@ from types import SimpleNamespace
 import pytest
 
 from tsgd_sweep import SweepError
+from tsgd_sweep.protocol import Claim
 from tsgd_workers import devices
 from tsgd_workers.devices import Share, choose_devices
-from tsgd_workers.host import seats
+from tsgd_workers.host import slots_of
 from tsgd_workers.messages import Gpu, Survey
 
 GB = 2**30
-TWO_GPUS = Survey([], [Gpu("large", 79 * GB), Gpu("small", 7 * GB)], "")
-NO_GPU = Survey([], [], "The NVIDIA driver on your system is too old.")
+TWO_GPUS = Survey([], [], [Gpu("large", 79 * GB), Gpu("small", 7 * GB)], "")
+NO_GPU = Survey([], [], [], "The NVIDIA driver on your system is too old.")
 
 
 def test_each_gpu_gets_a_worker_with_slots_for_its_free_memory(monkeypatch):
@@ -42,8 +43,23 @@ def test_a_cpu_is_divided_by_its_cores_and_memory(monkeypatch, cores, memory, sh
 
 def test_on_a_gpu_image_runs_share_a_process_and_a_plugin_has_its_own():
     (gpu,) = choose_devices("cuda:0", TWO_GPUS, Share(), None, None)
-    slots = seats(gpu, [], ["image", "mine"])
-    assert len({slot["image"].host for slot in slots}) == 1
-    assert [slot["image"].index for slot in slots] == [0, 1, 2, 3]
-    assert ["mine" in slot for slot in slots] == [True, False, False, False]
-    assert slots[0]["mine"].host is not slots[0]["image"].host
+    slots = slots_of(gpu, [])
+    assert len({slot.paper.host for slot in slots}) == 1
+    assert [slot.paper.index for slot in slots] == [0, 1, 2, 3]
+    assert [slot.other is not None for slot in slots] == [True, False, False, False]
+    calls = [("image", "fcnn"), ("image", "torchvision.vgg11"), ("image", "mine"), ("own", "fcnn")]
+    claims = [
+        Claim.model_construct(workload=name, params={"model": model}) for name, model in calls
+    ]
+    assert [slots[0].seat_for(claim).shared for claim in claims] == [True, False, False, False]
+
+
+def test_a_slurm_job_keeps_to_the_cores_and_memory_that_it_was_granted(monkeypatch):
+    monkeypatch.setattr("psutil.cpu_count", lambda logical=True: 64)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64))
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=500 * GB))
+    monkeypatch.setattr("pathlib.Path.exists", lambda _: False)  # No container's limit.
+    monkeypatch.setenv("SLURM_CPUS_ON_NODE", "6")
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "7000")
+    (cpu,) = choose_devices("cpu", NO_GPU, Share(), None, None)
+    assert (cpu.slots, cpu.env["OMP_NUM_THREADS"]) == (2, "3")

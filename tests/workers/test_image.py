@@ -8,11 +8,13 @@ from torchvision.transforms.v2 import functional as transforms
 
 from tests.support.needs import real_data
 from tsgd_sweep import Diverged, Run
-from tsgd_sweep.datasets import Datasets
+from tsgd_sweep.data.reading import read
+from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.image import resolve
 from tsgd_workers.image.data import epoch_rows, load_images, splits
 from tsgd_workers.image.engine import Blueprint, Engine
 from tsgd_workers.image.models import fcnn, resnet18
+from tsgd_workers.image.networks import Network
 from tsgd_workers.image.precision import choose_precision
 from tsgd_workers.image.train import image
 from tsgd_workers.optim import TSGD
@@ -39,8 +41,8 @@ def test_the_networks_have_the_papers_sizes():
     def size(model):
         return sum(param.numel() for param in model.parameters())
 
-    assert size(resnet18((32, 32, 3), 10, 64)) == 11_173_962
-    assert size(fcnn((28, 28, 1), 10, 64)) == 785 * 512 + 513 * 512 + 513 * 10
+    assert size(resnet18((3, 32, 32), 10, 64)) == 11_173_962
+    assert size(fcnn((1, 28, 28), 10, 64)) == 785 * 512 + 513 * 512 + 513 * 10
 
 
 def test_batched_augmentation_is_torchvisions_pad_crop_flip_and_normalise(colour):
@@ -77,7 +79,7 @@ def test_a_run_is_the_textbook_loop_with_the_tsgd_optimizer(model):
     settings = {"transition": 0.5, "ur": 0.05, "dampening": 0.1, "weight_decay": 0.01}
     images = load_images("digits", None)
     parts = splits(images, resolve(SMALL))
-    network = Blueprint(images, model, 4, "fp32", MOMENTUM).new_model(seed=7)
+    network = Blueprint(images, Network(model, (("width", 4),)), "fp32", MOMENTUM).new_model(seed=7)
     optimizer, expected = TSGD(network.parameters(), steps=6, **settings), []
     for epoch in (1, 2):
         network.train()
@@ -164,7 +166,11 @@ def test_mixed_precision_follows_fp32(precision):
 
 @pytest.mark.parametrize("optimizer", ["tsgd", "amsgrad", "adabound"])
 def test_an_fp16_overflow_skips_the_step_and_halves_the_scale(optimizer):
-    engine = Engine(Blueprint(load_images("digits", None), "fcnn", 2, "fp16", RULES[optimizer]))
+    engine = Engine(
+        Blueprint(
+            load_images("digits", None), Network("fcnn", (("width", 2),)), "fp16", RULES[optimizer]
+        )
+    )
     rows, numbers = torch.arange(64)[:, None], torch.tensor(RULES[optimizer].probes[0])
     engine.step(rows, numbers)
     engine.scale.fill_(2.0**40)
@@ -182,7 +188,7 @@ def test_auto_is_fp32_on_a_cpu_without_bf16_instructions(monkeypatch):
 
 def test_the_fcnn_learns_real_mnist(tmp_path):
     datasets = Datasets(tmp_path)
-    added = datasets.add("mnist", real_data("mnist.npz"))
+    added = datasets.add("mnist", read(real_data("mnist.npz")))
     params = resolve(
         {"dataset": "mnist", "model": "fcnn", "epochs": 1, "batch_size": 100}, datasets.all()
     )

@@ -36,7 +36,7 @@ def work(
         try:
             found = survey(plugins)
             for chosen in choose_devices(device, found, share or Share(), slots, threads):
-                workers.append(Worker(link, chosen, found.workloads, plugins, orders))
+                workers.append(Worker(link, chosen, found, plugins, orders))
                 stack.callback(workers[-1].close)
                 workers[-1].start()
             while any(worker.working for worker in workers):
@@ -48,3 +48,6 @@ def work(
             deadline = time.monotonic() + HAND_BACK_SECONDS
             while any(worker.working for worker in workers) and time.monotonic() < deadline:
                 time.sleep(0.05)
+    for worker in workers:
+        if worker.refusal:
+            raise worker.refusal

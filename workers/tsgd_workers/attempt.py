@@ -6,10 +6,11 @@ import time
 from pathlib import Path
 
 from tsgd_sweep import SweepError
+from tsgd_sweep.connection import Damaged
 from tsgd_sweep.errors import NotFound, Unavailable
 from tsgd_sweep.protocol import Claim
 from tsgd_workers.host import Seat, Trainer
-from tsgd_workers.link import Damaged, Link
+from tsgd_workers.link import Link
 from tsgd_workers.messages import Ended, Job, Saved, Stop, Update
 from tsgd_workers.outbox import RETRY_SECONDS, Outbox
 
@@ -43,6 +44,10 @@ class Attempt:
                 return Ended("released")
             cause, by_kernel = trainer.cause_of_death()
             return Ended("failed", cause, fault="memory" if by_kernel else "process")
+        finally:
+            self._relay_output(trainer)
+            if trainer.output:
+                trainer.output.clear()
         if ended.fault:
             trainer.kill()
         return ended
@@ -50,6 +55,10 @@ class Attempt:
     @property
     def _must_stop(self) -> bool:
         return self._stopping.is_set() or self.outbox.lost or self.paused
+
+    def _relay_output(self, trainer: Trainer) -> None:
+        if trainer.output and (text := trainer.output.news()) is not None:
+            self.outbox.add(Update(log=text))
 
     def _prepare(self, folder: Path) -> Job | None:
         while not self._must_stop:
@@ -66,7 +75,7 @@ class Attempt:
             try:
                 saved = self._link.checkpoint(self.claim, checkpoint, folder)
             except (Damaged, NotFound) as error:
-                log.warning("Run %d: going back further. %s", self.claim.run_id, error)
+                log.warning("%s: going back further. %s", self.claim.label, error)
                 self.outbox.add(Update(details={"skipped": str(error)}))
             else:
                 self.outbox.add(Update(details={"resumed": f"after {checkpoint.records} records"}))
@@ -99,6 +108,7 @@ class Attempt:
                 connection.send(Stop(save=not self.outbox.lost))
                 kill_at = time.monotonic() + STOP_SECONDS
             if kill_at is None:
+                self._relay_output(trainer)
                 self.outbox.send_if_due()
             elif time.monotonic() > kill_at:
                 return Ended("released", fault="stuck")

@@ -66,7 +66,9 @@ def choose_devices(
 def _cpu(found: Survey, share: Share, slots: int | None, threads: int | None, note: str) -> Device:
     """Runs side by side on few threads each get more done than one run on all of them."""
     cores = max(1, _cores() // share.of)
-    fit = psutil.virtual_memory().available // share.of // BYTES_PER_RUN
+    # Slurm's 0 stands for all of the node's memory.
+    granted = int(os.environ.get("SLURM_MEM_PER_NODE", 0)) * 2**20 or math.inf
+    fit = int(min(psutil.virtual_memory().available, granted)) // share.of // BYTES_PER_RUN
     slots = slots or max(1, min(cores // (threads or 1), fit, MOST_CPU_SLOTS))
     threads = threads or max(1, cores // slots)
     counts = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
@@ -88,6 +90,7 @@ def _cores() -> int:
     allowed = [psutil.cpu_count(logical=False) or psutil.cpu_count() or 1]
     if hasattr(os, "sched_getaffinity"):
         allowed.append(len(os.sched_getaffinity(0)))
+    allowed.append(int(os.environ.get("SLURM_CPUS_ON_NODE", allowed[0])))
     if (limit := Path("/sys/fs/cgroup/cpu.max")).exists():
         quota, period = limit.read_text().split()
         allowed += [] if quota == "max" else [int(quota) // int(period)]

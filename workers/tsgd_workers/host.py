@@ -14,16 +14,17 @@ from multiprocessing import Pipe
 from pathlib import Path
 
 from tsgd_sweep import SweepError
-from tsgd_sweep.image import IMAGE
+from tsgd_sweep.protocol import Claim
 from tsgd_workers.devices import Device
 from tsgd_workers.messages import Launch, Survey
+from tsgd_workers.output import Output
 
 
 class Trainer:
     """One process, with a connection for each run that it can train at a time."""
 
     def __init__(
-        self, device: str | None, plugins: Sequence[Path], seats: int, env: Mapping[str, str]
+        self, device: str | None, plugins: Sequence[Path] | None, seats: int, env: Mapping[str, str]
     ) -> None:
         self._fault_log = tempfile.TemporaryFile()  # noqa: SIM115
         self._lifeline, their_lifeline = Pipe()
@@ -31,16 +32,23 @@ class Trainer:
         launch = Launch(device, plugins, [end.fileno() for end in theirs], self._fault_log.fileno())
         self.killed = False
         self._killing = threading.Lock()
+        # What a survey or a shared process prints is no one run's, and goes to the worker's log.
+        self.output = Output() if device and plugins is not None else None
+        sink = self.output.sink if self.output else None
         self._process = subprocess.Popen(
             # -P: a user's files in the working folder must not shadow modules.
             [sys.executable, "-P", "-m", "tsgd_workers.trainer", str(their_lifeline.fileno())],
             pass_fds=[their_lifeline.fileno(), launch.fault_log, *launch.connections],
             stdin=subprocess.DEVNULL,
+            stdout=sink,
+            stderr=sink,
             env={**os.environ, "PYTHONUNBUFFERED": "1", **env},
             start_new_session=True,  # So that whatever a workload starts can be killed with it.
         )
         for end in (their_lifeline, *theirs):
             end.close()
+        if sink:
+            os.close(sink)
         self._lifeline.send(launch)
 
     @property
@@ -81,7 +89,7 @@ class Host:
     """Keeps a trainer process running, for as long as it is open."""
 
     def __init__(
-        self, device: str, plugins: Sequence[Path], seats: int, env: Mapping[str, str]
+        self, device: str, plugins: Sequence[Path] | None, seats: int, env: Mapping[str, str]
     ) -> None:
         self._arguments = (device, plugins, seats, env)
         self._lock = threading.Lock()
@@ -119,21 +127,27 @@ class Seat:
     shared: bool = False
 
 
-def seats(
-    device: Device, plugins: Sequence[Path], workloads: Sequence[str]
-) -> list[dict[str, Seat]]:
-    """For each slot, where it trains each workload.
+@dataclass(frozen=True)
+class Slot:
+    """Where one run at a time is trained."""
 
-    On a GPU, `image` runs share one process, since only streams of one context run side by side.
-    A plugin never joins them: it could not keep off the GPU while they capture.
-    """
-    together = Host(device.kind, [], device.slots, device.env) if device.kind == "cuda" else None
+    paper: Seat  # For `image` with one of the paper's models.
+    other: Seat | None
+
+    def seat_for(self, claim: Claim) -> Seat:
+        return self.other if self.other and not claim.can_share else self.paper
+
+
+def slots_of(device: Device, plugins: Sequence[Path]) -> list[Slot]:
+    """On a GPU, the paper's models share one process, since only streams of one context run side
+    by side. Other code never joins them: it could not keep off the GPU while they capture, nor
+    have the random generator to itself."""
+    together = Host(device.kind, None, device.slots, device.env) if device.kind == "cuda" else None
     slots = []
-    for slot in range(device.slots):
+    for index in range(device.slots):
         own = Seat(Host(device.kind, plugins, 1, device.env))
-        image = Seat(together, slot, shared=True) if together else own
-        others = dict.fromkeys(workloads if slot < device.plugin_slots else (), own)
-        slots.append(others | {IMAGE.name: image})
+        paper = Seat(together, index, shared=True) if together else own
+        slots.append(Slot(paper, own if index < device.plugin_slots else None))
     return slots
 
 

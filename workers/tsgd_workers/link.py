@@ -1,20 +1,25 @@
 """A worker's calls to the service."""
 
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 from pydantic import BaseModel
 
-from tsgd_sweep import Client, SweepError
-from tsgd_sweep.files import digest_of, draft, publish
-from tsgd_sweep.protocol import Checkpoint, Claim, ClaimRequest, Dataset, Heartbeat, Renewal, Report
+from tsgd_sweep import Client
+from tsgd_sweep.files import digest_of
+from tsgd_sweep.protocol import (
+    Checkpoint,
+    Claim,
+    ClaimReply,
+    ClaimRequest,
+    Dataset,
+    Heartbeat,
+    Registration,
+    Renewal,
+    Report,
+)
 from tsgd_workers.messages import Kept, Saved
-
-JSON = {"Content-Type": "application/json"}
-
-
-class Damaged(SweepError):
-    """A file differs from its digest."""
 
 
 class Link:
@@ -23,22 +28,24 @@ class Link:
         self._datasets = home / "datasets"  # The service's own folder, on the same machine.
         self._verified: set[Path] = set()
 
+    def register(self, worker_id: str, worker: Registration) -> None:
+        self._client.request("PUT", f"/api/workers/{worker_id}", **_json(worker))
+
     def heartbeat(self, worker_id: str, beat: Heartbeat) -> Renewal:
-        return Renewal.model_validate_json(self._send("PUT", f"/api/workers/{worker_id}", beat))
+        return self._client.ask(Renewal, "POST", f"/api/workers/{worker_id}/beats", **_json(beat))
 
     def leave(self, worker_id: str) -> None:
         self._client.request("DELETE", f"/api/workers/{worker_id}", timeout=1)
 
-    def claim(self, request: ClaimRequest) -> Claim | None:
-        reply = self._send("POST", "/api/claims", request)
-        return Claim.model_validate_json(reply) if reply else None
+    def claim(self, request: ClaimRequest) -> ClaimReply:
+        return self._client.ask(ClaimReply, "POST", "/api/claims", **_json(request))
 
     def report(self, run_id: int, report: Report) -> None:
-        self._send("POST", f"/api/runs/{run_id}/reports", report)
+        self._client.request("POST", f"/api/runs/{run_id}/reports", **_json(report))
 
     def upload(self, claim: Claim, saved: Saved | Kept) -> None:
         if isinstance(saved, Kept):
-            place = f"weights/{saved.digest}"
+            place = f"weights/{saved.digest}?suffix={saved.path.suffix}"
         else:
             place = f"checkpoints/{saved.checkpoint.digest}?records={saved.checkpoint.records}"
         with saved.path.open("rb") as file:
@@ -46,10 +53,11 @@ class Link:
             self._client.request("PUT", route, headers=headers, content=file)
 
     def checkpoint(self, claim: Claim, checkpoint: Checkpoint, folder: Path) -> Saved:
-        path = folder / "resume.pt"
         route = f"/api/runs/{claim.run_id}/checkpoints/{checkpoint.digest}"
-        self._download(route, checkpoint.digest, path, "The checkpoint")
-        return Saved(path, checkpoint)
+        return Saved(
+            self._client.save(route, folder / "resume.pt", checkpoint.digest, "The checkpoint"),
+            checkpoint,
+        )
 
     def dataset_file(self, dataset: Dataset | None) -> Path | None:
         if dataset is None or dataset.digest is None:
@@ -59,19 +67,15 @@ class Link:
             self._datasets.mkdir(parents=True, exist_ok=True)
             with FileLock(path.with_suffix(".lock")):
                 if not path.exists() or digest_of(path) != dataset.digest:
-                    route = f"/api/datasets/files/{dataset.digest}"
-                    self._download(route, dataset.digest, path, f"The data set {dataset.name}")
+                    self._client.save(
+                        f"/api/datasets/files/{dataset.digest}",
+                        path,
+                        dataset.digest,
+                        f"The data set {dataset.name}",
+                    )
             self._verified.add(path)
         return path
 
-    def _download(self, route: str, digest: str, target: Path, what: str) -> None:
-        with draft(target.parent) as path:
-            with self._client.stream("GET", route) as reply, path.open("wb") as file:
-                file.writelines(reply.iter_bytes())
-            if digest_of(path) != digest:
-                raise Damaged(f"{what} is damaged: the service's copy does not match its digest.")
-            publish(path, target)
 
-    def _send(self, method: str, route: str, body: BaseModel) -> bytes:
-        content = body.model_dump_json()
-        return self._client.request(method, route, content=content, headers=JSON).content
+def _json(body: BaseModel) -> dict[str, Any]:
+    return {"content": body.model_dump_json(), "headers": {"Content-Type": "application/json"}}

@@ -2,6 +2,7 @@
 
 import threading
 import time
+import uuid
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from multiprocessing.connection import Connection
@@ -12,14 +13,15 @@ import torch
 from pydantic import TypeAdapter
 
 from tsgd_sweep import Run, limits
-from tsgd_sweep.files import digest_of, draft
-from tsgd_sweep.protocol import Checkpoint, Details, Metrics, storable
+from tsgd_sweep.files import digest_of
+from tsgd_sweep.protocol import Checkpoint, Details, Metrics, Suffix, storable
 from tsgd_sweep.workload import Record, State
 from tsgd_workers.messages import Job, Kept, Saved, Stop, Update
 
 UPDATE_SECONDS = 0.2
 METRICS: TypeAdapter[Record] = TypeAdapter(Metrics)
 DETAILS: TypeAdapter[dict[str, str]] = TypeAdapter(Details)
+SUFFIX: TypeAdapter[str] = TypeAdapter(Suffix)
 
 
 class Stopped(BaseException):
@@ -69,8 +71,12 @@ class LiveRun(Run):
             raise Stopped
 
     def keep(self, weights: Callable[[], State]) -> None:
+        self.keep_file(lambda path: _save(_snapshot(weights()), path), ".pt")
+
+    def keep_file(self, write: Callable[[Path], object], suffix: str) -> None:
+        SUFFIX.validate_python(suffix)
         if self._job.claim.keep_weights:
-            self._send(Kept(*self._save(_snapshot(weights()))))
+            self._send(Kept(*self._written(write, suffix)))
 
     def close(self) -> None:
         self._writer.shutdown()
@@ -91,15 +97,20 @@ class LiveRun(Run):
         if self._stop and not (self._stop.save and self._resumable):
             raise Stopped
 
-    def _save(self, state: State) -> tuple[Path, str]:
-        with draft(self._job.folder) as path:
-            with path.open("wb") as file:
-                torch.save(state, file)
-            return path.with_suffix(".pt"), digest_of(path.replace(path.with_suffix(".pt")))
+    def _written(self, write: Callable[[Path], object], suffix: str) -> tuple[Path, str]:
+        """With its suffix from the start, since some libraries go by it."""
+        self._job.folder.mkdir(mode=0o700, exist_ok=True)
+        path = self._job.folder / f"{uuid.uuid4().hex}{suffix}"
+        try:
+            write(path)
+        except BaseException:
+            path.unlink(missing_ok=True)
+            raise
+        return path, digest_of(path)
 
     def _write(self, state: State, records: int) -> None:
         try:
-            path, digest = self._save(state)
+            path, digest = self._written(lambda path: _save(state, path), ".pt")
         except (OSError, RuntimeError) as error:
             # torch.save reports a failed write as its own error, with the OSError behind it.
             cause = error.__context__ or error
@@ -110,6 +121,11 @@ class LiveRun(Run):
     def _send(self, message: Update | Saved | Kept) -> None:
         with self._sending:
             self._connection.send(message)
+
+
+def _save(state: State, path: Path) -> None:
+    with path.open("wb") as file:
+        torch.save(state, file)
 
 
 def _snapshot(value: Any) -> Any:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from tsgd_sweep.models import ModelSchema
 from tsgd_sweep.protocol import Checkpoint, Claim, Outcome
 from tsgd_sweep.workload import Record, WorkloadSchema
 
@@ -12,7 +13,7 @@ from tsgd_sweep.workload import Record, WorkloadSchema
 @dataclass(frozen=True)
 class Launch:
     device: str | None  # None asks for a `Survey` instead of training.
-    plugins: Sequence[Path]
+    plugins: Sequence[Path] | None  # None loads not even the installed ones.
     # File descriptors.
     connections: Sequence[int]
     fault_log: int
@@ -30,6 +31,7 @@ class Survey:
     """What only a process that has imported torch and the plugins can know."""
 
     workloads: list[WorkloadSchema]
+    models: list[ModelSchema]
     gpus: list[Gpu]
     why_no_gpu: str
     cpu_precision: str = "fp32"
@@ -53,6 +55,7 @@ class Update:
     record: Record | None = None
     progress: float | None = None
     details: dict[str, str] | None = None
+    log: str | None = None
 
 
 @dataclass(frozen=True)

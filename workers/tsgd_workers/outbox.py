@@ -27,6 +27,8 @@ class Outbox:
         self._records: list[Record] = []
         self._progress: float | None = None
         self.details: dict[str, str] = {}
+        self._log: str | None = None
+        self._log_sent = 0.0
         self._saved: Saved | None = None
         self._kept: Kept | None = None
         self._has_news = False
@@ -52,6 +54,8 @@ class Outbox:
             self._records.append(message.record)
         if message.progress is not None:
             self._progress = message.progress
+        if message.log is not None:
+            self._log = message.log
         self.details |= message.details or {}
 
     def send_if_due(self) -> None:
@@ -76,7 +80,7 @@ class Outbox:
             self.lost = True
         except SweepError as error:
             if str(error) != self._trouble:
-                log.warning("Run %d: holding its results. %s", self._claim.run_id, error)
+                log.warning("%s: holding its results. %s", self._claim.label, error)
             self._trouble = str(error)
             self._last_sent = time.monotonic() + RETRY_SECONDS
             return False
@@ -86,6 +90,8 @@ class Outbox:
     def _report(self, ended: Ended | None) -> None:
         self._sequence += 1
         batch = self._records[:RECORDS_PER_REPORT]
+        # A log is sent whole, so not with every record.
+        with_log = ended or time.monotonic() - self._log_sent >= PROGRESS_SECONDS
         report = Report(
             token=self._claim.token,
             sequence=self._sequence,
@@ -93,6 +99,7 @@ class Outbox:
             records=batch,
             progress=self._progress,
             details=self.details,
+            log=self._log if with_log else None,
             waited=time.monotonic() - self._ended_at if self._ended_at else 0,
             outcome=ended.outcome if ended else None,
             error=ended.error if ended else None,
@@ -100,7 +107,9 @@ class Outbox:
         self._link.report(self._claim.run_id, report)
         self._delivered += len(batch)
         del self._records[: len(batch)]
-        self._has_news = bool(self._records)
+        if report.log is not None:
+            self._log, self._log_sent = None, time.monotonic()
+        self._has_news = bool(self._records) or self._log is not None
 
     def _upload(self, saved: Saved) -> None:
         """A checkpoint that cannot be stored must not hold up the run. The last one stays."""
@@ -109,7 +118,7 @@ class Outbox:
         except Conflict:
             raise
         except (SweepError, OSError) as error:
-            log.warning("Run %d: its checkpoint was not stored. %s", self._claim.run_id, error)
+            log.warning("%s: its checkpoint was not stored. %s", self._claim.label, error)
             self.add(Update(details={"checkpoint": f"not stored: {error}"}))
         else:
             if "checkpoint" in self.details:

@@ -1,33 +1,84 @@
-"""Loads the workloads in the files that a worker's command line names."""
+"""Loads workloads and models: the built-in ones, those of installed packages, and those in the
+files that a worker's command line names."""
 
+import functools
+import importlib
+import importlib.metadata
 import importlib.util
 import sys
+import sysconfig
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
+from types import ModuleType
 
+import tsgd_sweep
+from tsgd_sweep.catalog import BUILT_IN
 from tsgd_sweep.errors import InvalidInput
-from tsgd_sweep.image import IMAGE
-from tsgd_sweep.workload import Workload
+from tsgd_sweep.image import ImageRun
+from tsgd_sweep.models import PAPER_MODELS, Model, model_of
+from tsgd_sweep.spec import VARIANT
+from tsgd_sweep.workload import PLUGIN_GROUP, Workload
+
+# The modules of the extra `svm`, by the distribution that each needs.
+EXTRAS = {
+    "liblinear-official": "tsgd_workers.svm.linear",
+    "libsvm-official": "tsgd_workers.svm.kernel",
+}
 
 
-def load_plugins(paths: Sequence[Path]) -> dict[str, Workload]:
-    workloads: dict[str, Workload] = {}
-    for number, path in enumerate(paths):
-        found = [item for item in _execute(path, number).values() if isinstance(item, Workload)]
-        # A plugin may import the built-in one, to call it.
-        found = [item for item in found if not item.function.__module__.startswith("tsgd_workers.")]
-        if not found:
-            raise InvalidInput(str(path), "it holds no workload. Mark a function with @workload.")
-        for workload in found:
+@dataclass
+class Plugins:
+    workloads: dict[str, Workload] = field(default_factory=dict)
+    models: dict[str, Model] = field(default_factory=dict)
+
+    def add(self, source: str, load: Callable[[], object], built_in: bool = False) -> None:
+        """`load` gives a module, or one workload or model."""
+        try:
+            loaded = load()
+        except (Exception, SystemExit) as error:
+            raise _explained(source, error) from None
+        items = list(vars(loaded).values()) if isinstance(loaded, ModuleType) else [loaded]
+        workloads = [
+            item
+            for item in items
+            # A plugin may import a built-in one, to call it.
+            if isinstance(item, Workload)
+            and (built_in or not item.function.__module__.startswith("tsgd_workers."))
+        ]
+        models = list(filter(None, map(model_of, items)))
+        if not workloads and not models:
+            raise InvalidInput(source, "it holds nothing marked with @workload or @model.")
+        for workload in workloads:
             name = workload.schema.name
-            if name == IMAGE.name or workloads.setdefault(name, workload) is not workload:
-                raise InvalidInput(str(path), f"there is a workload {name} already. Rename it.")
-    return workloads
+            reserved = name in BUILT_IN and not built_in
+            if reserved or self.workloads.setdefault(name, workload) is not workload:
+                raise InvalidInput(source, f"there is a workload {name} already. Rename it.")
+        for model in models:
+            name = model.schema.name
+            if name in PAPER_MODELS or self.models.setdefault(name, model) is not model:
+                raise InvalidInput(source, f"there is a model {name} already. Rename it.")
+            if taken := sorted(model.schema.parameters.keys() & {*ImageRun.model_fields, VARIANT}):
+                raise InvalidInput(
+                    source, f"{name}({taken[0]}): training has a parameter of that name. Rename it."
+                )
 
 
-def _execute(path: Path, number: int) -> dict[str, object]:
+def load_plugins(paths: Sequence[Path]) -> Plugins:
+    plugins = Plugins()
+    for distribution, module in EXTRAS.items():
+        if any(importlib.metadata.distributions(name=distribution)):
+            plugins.add(distribution, functools.partial(importlib.import_module, module), True)
+    for point in importlib.metadata.entry_points(group=PLUGIN_GROUP):
+        plugins.add(f"the entry point {point.name}", point.load)
+    for number, path in enumerate(paths):
+        plugins.add(str(path), functools.partial(_execute, path, number))
+    return plugins
+
+
+def _execute(path: Path, number: int) -> ModuleType:
     # A name of our own, because the file's may be that of a module in use, such as `random`.
     name = f"tsgd_plugin_{number}"
     loader = SourceFileLoader(name, str(path))
@@ -35,11 +86,21 @@ def _execute(path: Path, number: int) -> dict[str, object]:
     assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     sys.path.append(str(path.parent))  # It may import the files beside it.
-    try:
-        loader.exec_module(module)
-    except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
-        place = f"{path}, line {lines[-1]}" if lines else str(path)
-        raise InvalidInput(place, f"{type(error).__name__}: {error}") from None
-    return vars(module)
+    loader.exec_module(module)
+    return module
+
+
+def _explained(source: str, error: BaseException) -> InvalidInput:
+    """At the deepest line of the user's own code, or else at the plugin's first."""
+    if isinstance(error, SyntaxError) and error.filename:
+        return InvalidInput(f"{error.filename}, line {error.lineno}", f"SyntaxError: {error.msg}")
+    ours = ("<", *tsgd_sweep.__path__, __file__)
+    frames = [
+        f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(ours)
+    ]
+    libraries = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
+    own = [frame for frame in frames if not frame.filename.startswith(libraries)]
+    modules = [frame for frame in frames if frame.name == "<module>"]
+    frame = next(iter(own[-1:] + modules), None)
+    place = f"{frame.filename}, line {frame.lineno}" if frame else source
+    return InvalidInput(place, f"{type(error).__name__}: {error}")

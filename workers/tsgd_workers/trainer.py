@@ -4,6 +4,7 @@ It trains the jobs that arrive on its connections, one thread to each. `host.Hos
 """
 
 import contextlib
+import ctypes
 import faulthandler
 import os
 import platform
@@ -23,12 +24,13 @@ import torch
 from tsgd_sweep import Diverged, SweepError
 from tsgd_sweep.image import IMAGE
 from tsgd_sweep.workload import Workload
+from tsgd_workers.image.networks import FACTORIES
 from tsgd_workers.image.precision import choose_precision
 from tsgd_workers.image.train import image
 from tsgd_workers.live_run import LiveRun, Stopped
 from tsgd_workers.memory import is_out_of_memory
 from tsgd_workers.messages import Ended, Gpu, Job, Launch, Survey, Update
-from tsgd_workers.plugins import load_plugins
+from tsgd_workers.plugins import Plugins, load_plugins
 
 SOFTWARE = f"torch {torch.__version__}, Python {platform.python_version()}"
 
@@ -47,9 +49,12 @@ def main(lifeline: Connection) -> None:
     connections: list[Connection] = [Connection(end) for end in launch.connections]
     first, *others = connections
     if launch.device is None:
-        first.send(_survey(launch.plugins))
+        first.send(_survey(launch.plugins or []))
         return
-    workloads = {IMAGE.name: image} | load_plugins(launch.plugins)
+    # A process that several runs share loads no user's code.
+    plugins = Plugins() if launch.plugins is None else load_plugins(launch.plugins)
+    workloads = {IMAGE.name: image} | plugins.workloads
+    FACTORIES.update({name: model.factory for name, model in plugins.models.items()})
     for connection in others:
         arguments = (connection, workloads, launch.device)
         threading.Thread(target=_serve, args=arguments, daemon=True).start()
@@ -63,23 +68,25 @@ def _die_with_worker(lifeline: Connection) -> None:
     os.killpg(0, signal.SIGKILL)
 
 
-def _survey(plugins: Sequence[Path]) -> Survey | SweepError:
+def _survey(paths: Sequence[Path]) -> Survey | SweepError:
     try:
-        schemas = [workload.schema for workload in load_plugins(plugins).values()]
-        schemas.append(IMAGE.model_copy(update={"version": image.schema.version}))
+        plugins = load_plugins(paths)
     except SweepError as error:
         return error
+    schemas = [workload.schema for workload in plugins.workloads.values()]
+    schemas.append(IMAGE.model_copy(update={"version": image.schema.version}))
+    models = [model.schema for model in plugins.models.values()]
     on_cpu = choose_precision("auto", "cpu")
     try:
         torch.cuda.init()
     except (RuntimeError, AssertionError) as error:  # A build without CUDA asserts.
-        return Survey(schemas, [], " ".join(str(error).split()), on_cpu)
+        return Survey(schemas, models, [], " ".join(str(error).split()), on_cpu)
     gpus = []
     for index in range(torch.cuda.device_count()):
         torch.cuda.set_device(index)
         name, (free, _) = torch.cuda.get_device_name(), torch.cuda.mem_get_info()
         gpus.append(Gpu(name, free, choose_precision("auto", "cuda")))
-    return Survey(schemas, gpus, "", on_cpu)
+    return Survey(schemas, models, gpus, "", on_cpu)
 
 
 def _serve(connection: Connection, workloads: Mapping[str, Workload], device: str) -> None:
@@ -92,12 +99,13 @@ def _serve(connection: Connection, workloads: Mapping[str, Workload], device: st
                 run = LiveRun(job, device, connection)
                 ended = _execute(workloads[job.claim.workload], run, job)
                 run.close()
+                ctypes.CDLL(None).fflush(None)  # What C has printed belongs in this run's log.
                 connection.send(ended)
                 _folders.discard(job.folder)
 
 
 def _execute(workload: Workload, run: LiveRun, job: Job) -> Ended:
-    if workload is not image:  # It has generators of its own, as it may share the process.
+    if not job.claim.can_share:  # Such a run has generators of its own.
         random.seed(run.seed)
         np.random.seed(run.seed)
         torch.manual_seed(run.seed)

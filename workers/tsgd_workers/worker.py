@@ -13,18 +13,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tsgd_sweep import SweepError
-from tsgd_sweep.errors import Unavailable, last_line
+from tsgd_sweep.errors import NotFound, OtherVersion, Unavailable, last_line
 from tsgd_sweep.image import IMAGE
-from tsgd_sweep.protocol import ClaimRequest, Heartbeat, worker_name
-from tsgd_sweep.workload import WorkloadSchema
+from tsgd_sweep.protocol import ClaimReply, ClaimRequest, Heartbeat, Registration, worker_name
 from tsgd_workers.attempt import Attempt
 from tsgd_workers.devices import Device
-from tsgd_workers.host import seats
+from tsgd_workers.host import slots_of
 from tsgd_workers.link import Link
-from tsgd_workers.messages import Ended, Update
+from tsgd_workers.messages import Ended, Survey, Update
 from tsgd_workers.outbox import RETRY_SECONDS
 
-IDLE_SECONDS = 0.25
+LOOK_SECONDS = 0.05
+FIRST_CONTACT_SECONDS = 120  # How long a worker that is to exit when idle waits for the service.
 LONGEST_BEAT_SECONDS = 2.0  # A paused or cancelled run learns of it by then.
 
 log = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ class Worker:
         self,
         link: Link,
         device: Device,
-        workloads: list[WorkloadSchema],
+        found: Survey,
         plugins: Sequence[Path],
         orders: Orders,
     ) -> None:
@@ -58,10 +58,23 @@ class Worker:
         self._name = worker_name(os.getpid())
         self._link = link
         self._device = device
-        self._workloads = workloads
+        self._registration = Registration(
+            name=self._name,
+            device=device.label,
+            slots=device.slots,
+            note=device.note,
+            precision=device.precision,
+            workloads=found.workloads,
+            models=found.models,
+        )
         self._orders = orders
-        self._seats = seats(device, plugins, [schema.name for schema in workloads])
-        self._hosts = {seat.host for slot in self._seats for seat in slot.values()}
+        self._seats = slots_of(device, plugins)
+        self._hosts = {
+            seat.host for slot in self._seats for seat in (slot.paper, slot.other) if seat
+        }
+        # The last empty reply for each kind of slot, and until when it stands for them all.
+        self._idle: dict[bool, tuple[ClaimReply, float]] = {}
+        self.refusal: SweepError | None = None
         self._slots = [
             threading.Thread(target=self._work, args=(slot,), daemon=True)
             for slot in range(device.slots)
@@ -81,12 +94,16 @@ class Worker:
     def start(self) -> None:
         """Waits for a service that is not up yet, but raises if it refuses this worker."""
         for places in self._seats:
-            places[IMAGE.name].host.trainer()
+            places.paper.host.trainer()
+        give_up_at = time.monotonic() + FIRST_CONTACT_SECONDS
         while True:
             try:
+                self._link.register(self._id, self._registration)
                 self._beat()
                 break
             except Unavailable as error:
+                if self._orders.exit_when_idle and time.monotonic() > give_up_at:
+                    raise
                 self._complain(error)
             if self._orders.stopping.wait(RETRY_SECONDS) or self._orders.ending:
                 return
@@ -116,15 +133,15 @@ class Worker:
         for attempt in held.values():
             self._note_fallback(attempt)
         beat = Heartbeat(
-            name=self._name,
-            device=self._device.label,
             slots=self._capacity,
-            precision=self._device.precision,
             note=" ".join(filter(None, list(self._notes.values()))),
-            workloads=self._workloads,
             leases=list(held),
         )
-        renewal = self._link.heartbeat(self._id, beat)
+        try:
+            renewal = self._link.heartbeat(self._id, beat)
+        except NotFound:  # The service has another database now, or has long forgotten it.
+            self._link.register(self._id, self._registration)
+            renewal = self._link.heartbeat(self._id, beat)
         self._beat_seconds = min(LONGEST_BEAT_SECONDS, renewal.lease_seconds / 4)
         for token in renewal.lost:
             held[token].outbox.lost = True
@@ -135,7 +152,10 @@ class Worker:
             log.info("Connected to the service.")
 
     def _complain(self, error: SweepError) -> None:
-        if not self._trouble:
+        if isinstance(error, OtherVersion):  # The service was upgraded: hand all back, and leave.
+            self.refusal = error
+            self._orders.stopping.set()
+        elif not self._trouble:
             log.warning("%s Trying again until it answers.", error)
         self._trouble = str(error)
 
@@ -152,31 +172,38 @@ class Worker:
 
     def _work(self, slot: int) -> None:
         while not self._orders.ending:
-            if attempt := self._claim(slot):
-                self._carry_out(attempt, slot)
-            elif self._orders.exit_when_idle and not self._attempts:
+            reply = self._claim(slot)
+            if reply.claim:
+                self._carry_out(self._attempts[slot], slot)
+            elif self._orders.exit_when_idle and not self._attempts and not reply.more_coming:
                 return
             else:
-                self._orders.stopping.wait(IDLE_SECONDS)
+                self._orders.stopping.wait(LOOK_SECONDS)
 
-    def _claim(self, slot: int) -> Attempt | None:
-        workloads = list(self._seats[slot])
-        request = ClaimRequest(worker=self._id, token=uuid.uuid4().hex, workloads=workloads)
+    def _claim(self, slot: int) -> ClaimReply:
+        takes_all = self._seats[slot].other is not None
+        offers = self._registration.offers if takes_all else [IMAGE.name]
+        request = ClaimRequest(worker=self._id, token=uuid.uuid4().hex, offers=offers)
         with self._claiming:
+            reply, until = self._idle.get(takes_all, (ClaimReply(), 0))
+            if time.monotonic() < until:
+                return reply
             while not self._orders.ending and len(self._attempts) < self._capacity:
                 try:
-                    claim = self._link.claim(request)
+                    reply = self._link.claim(request)
                 except SweepError as error:
                     self._complain(error)
                     self._orders.stopping.wait(RETRY_SECONDS)
                     continue  # With the same token: the service may have granted it.
-                if claim:
-                    self._attempts[slot] = Attempt(claim, self._link, self._orders.stopping)
-                elif not self._attempts and slot == 0:
+                if reply.claim:
+                    self._attempts[slot] = Attempt(reply.claim, self._link, self._orders.stopping)
+                    return reply
+                self._idle[takes_all] = reply, time.monotonic() + reply.wait_seconds
+                if not self._attempts and takes_all:
                     self._capacity = self._device.slots  # The next sweep may need less memory.
                     self._note("slots", "")
-                return self._attempts.get(slot)
-        return None
+                return reply
+        return ClaimReply(more_coming=True)
 
     def _carry_out(self, attempt: Attempt, slot: int) -> None:
         claim, started = attempt.claim, time.monotonic()
@@ -192,21 +219,21 @@ class Worker:
                 time.sleep(RETRY_SECONDS)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
+            self._idle.clear()
             del self._attempts[slot]
         with self._claiming if attempt.paused else contextlib.nullcontext():
             for host in self._hosts if attempt.paused and not self._attempts else ():
                 host.rest()
         log.info(
-            "Sweep %d, run %d: %s after %.1f s. %s",
-            claim.sweep_id,
-            claim.run_id,
+            "%s: %s after %.1f s. %s",
+            claim.label,
             "dropped (pruned, cancelled or out of lease)" if attempt.outbox.lost else ended.outcome,
             time.monotonic() - started,
             last_line(ended.error),
         )
 
     def _train(self, attempt: Attempt, slot: int, folder: Path) -> Ended:
-        seat = self._seats[slot][attempt.claim.workload]
+        seat = self._seats[slot].seat_for(attempt.claim)
         for other in list(self._attempts.values()):
             if other is not attempt:
                 attempt.company = other.company = max(2, len(self._attempts))

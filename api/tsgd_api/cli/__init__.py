@@ -2,11 +2,13 @@
 
 import logging
 import sys
+from typing import Annotated
 
 import typer
 
-from tsgd_api.cli import control, data, export, serve, sweeps, watch, worker
+from tsgd_api.cli import control, data, export, serve, slurm, sweeps, watch, worker
 from tsgd_sweep import SweepError
+from tsgd_sweep.version import VERSION
 
 app = typer.Typer(
     help="Hyperparameter sweeps of TSGD, with seeds, intervals and live dashboards.",
@@ -15,9 +17,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (serve, worker, sweeps, watch, control, export):
+for module in (serve, worker, slurm, sweeps, watch, control, export):
     app.add_typer(module.app)
 app.add_typer(data.app, name="data")
+
+
+@app.callback(invoke_without_command=True)
+def _version(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if version:
+        typer.echo(VERSION)
+        raise typer.Exit
 
 
 def main() -> None:

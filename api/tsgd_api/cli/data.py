@@ -1,41 +1,154 @@
-"""Commands for data sets."""
+"""Commands for data sets. On this machine, none needs a service to be running."""
 
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from tsgd_api.cli.options import Json
-from tsgd_api.cli.output import print_json
-from tsgd_sweep import Client
-from tsgd_sweep.connection import NoService
+from tsgd_api.cli.output import print_json, print_table
+from tsgd_dashboards import labels
+from tsgd_sweep import Client, limits
+from tsgd_sweep.data.names import check_name, find_dataset
 from tsgd_sweep.settings import load_settings
+from tsgd_sweep.views import DatasetView, Decimal, ReadOptions, Target
 
-app = typer.Typer(help="Give the service data sets.", no_args_is_help=True)
+MOST_CLASSES = 30
+QUIET_SECONDS = 2  # Between lines of progress, where there is no terminal to draw a bar in.
+
+app = typer.Typer(help="Add, list and remove data sets.", no_args_is_help=True)
 
 
 @app.command()
 def add(
     name: str,
     path: Annotated[Path, typer.Argument(exists=True)],
+    test: Annotated[
+        Path | None, typer.Option(exists=True, help="A test split that lies elsewhere.")
+    ] = None,
+    label: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="A CSV's label, by name or number.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="A column to leave out. Repeatable.")
+    ] = None,
+    decimal: Annotated[Decimal | None, typer.Option(help="A CSV's decimal mark.")] = None,
+    target: Annotated[Target | None, typer.Option(help="What a table's labels are.")] = None,
+    size: Annotated[
+        int | None, typer.Option(min=1, max=limits.IMAGE_SIDE, help="The side to scale images to.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Add an .npz, CIFAR's tarball, or a folder of MNIST's IDX files. No service is needed."""
-    from tsgd_sweep.datasets import Datasets, check_name
+    """Add a folder or zip of class folders, an .npz, a CSV or LIBSVM file, or CIFAR's or MNIST's
+    own files."""
+    from tsgd_sweep.data.reading import read
+    from tsgd_sweep.data.store import Datasets
 
-    name = check_name(name)
+    name, home = check_name(name), load_settings().home
+    options = ReadOptions(
+        label=label, ignore=ignore or [], decimal=decimal, target=target, size=size
+    )
+    with Client() as client, _progress() as progress:
+        served = client.is_served()  # Before the reading, which can take minutes.
+        raw = read(path, options, progress, test)
+        if served:
+            dataset = client.send_dataset(name, raw, target, progress)
+        else:
+            dataset = Datasets(home).add(name, raw, target)
+    if not as_json:
+        typer.echo(f"Added {name} to {client.url if served else home}.")
+    (print_json if as_json else _print_dataset)(dataset)
+
+
+@app.command("list")
+def list_datasets(
+    name: Annotated[str | None, typer.Argument(help="Show this one, with its classes.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List the data sets."""
     with Client() as client:
-        try:
-            dataset, place = client.add_dataset(name, path), client.url
-        except NoService:
-            if not client.is_local:
-                raise
-            home = load_settings().home
-            dataset, place = Datasets(home).add(name, path), str(home)
-    if as_json:
-        print_json(dataset)
-    else:
-        typer.echo(
-            f"Added {dataset.name} to {place}: {dataset.train:,} training and {dataset.test:,} "
-            f"test images of {'×'.join(map(str, dataset.shape))}, in {dataset.classes} classes."
+        if client.is_served():
+            datasets = client.datasets()
+        else:
+            from tsgd_sweep.data.store import Datasets
+
+            datasets = Datasets(load_settings().home).described()
+    if name:
+        by_name = {dataset.name: dataset for dataset in datasets}
+        (print_json if as_json else _print_dataset)(
+            by_name[find_dataset(name, by_name, "name").name]
         )
+    elif as_json:
+        print_json(datasets)
+    else:
+        print_table(
+            ("NAME", "TRAIN", "TEST", "EACH ROW", "LABEL", "FROM"),
+            (
+                (
+                    d.name,
+                    f"{d.train:,}",
+                    f"{d.test:,}",
+                    labels.shape(d),
+                    labels.target(d),
+                    labels.origin(d),
+                )
+                for d in datasets
+            ),
+        )
+
+
+@app.command()
+def remove(name: str) -> None:
+    """Remove an added data set. Ended sweeps keep their results."""
+    with Client() as client:
+        if client.is_served():
+            client.remove_dataset(name)
+        else:
+            from tsgd_sweep.data.usage import remove_dataset
+            from tsgd_sweep.service import Service
+
+            service = Service(load_settings())
+            remove_dataset(service.database, service.datasets, name)
+    typer.echo(f"Removed {name}.")
+
+
+def _print_dataset(dataset: DatasetView) -> None:
+    typer.echo("\n".join(labels.dataset(dataset)))
+    if counts := dataset.counts[:MOST_CLASSES]:
+        print_table(
+            ("CLASS", "TRAIN", "TEST"), ((c.label, f"{c.train:,}", f"{c.test:,}") for c in counts)
+        )
+    if len(dataset.counts) > MOST_CLASSES:
+        typer.echo(f"… and {len(dataset.counts) - MOST_CLASSES:,} more, which --json lists.")
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str, int, int], None]]:
+    from rich.console import Console
+    from rich.progress import (
+        BarColumn,
+        Progress,
+        TaskProgressColumn,
+        TextColumn,
+        TimeRemainingColumn,
+    )
+
+    console, said = Console(stderr=True), time.monotonic()
+    what = TextColumn("{task.description}", markup=False)
+    columns = (what, BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("Looking at the files", total=None)
+
+        def show(doing: str, done: int, total: int) -> None:
+            nonlocal said
+            bar.update(task, description=doing, completed=done, total=total)
+            if not console.is_terminal and time.monotonic() - said > QUIET_SECONDS:
+                typer.echo(f"{doing}: {done:,} of {total:,}", err=True)
+                said = time.monotonic()
+
+        yield show

@@ -8,27 +8,23 @@ from tsgd_api.cli.output import print_table
 from tsgd_dashboards import labels
 from tsgd_sweep import Client
 from tsgd_sweep.client import read_sweep
-from tsgd_sweep.connection import NoService
-from tsgd_sweep.image import IMAGE
 from tsgd_sweep.settings import load_settings
 from tsgd_sweep.views import Preview
 
 
 def preview(client: Client, file_or_preset: str, overrides: Sequence[str]) -> Preview:
     """From the service, or, before one is started on this machine, from the same checks here."""
-    try:
+    if client.is_served():
         return client.preview(file_or_preset, overrides)
-    except NoService:
-        if not client.is_local:
-            raise
-    from tsgd_sweep.datasets import Datasets
+    from tsgd_sweep.catalog import Catalog
+    from tsgd_sweep.data.store import Datasets
     from tsgd_sweep.designs import design_of
     from tsgd_sweep.presets import preset_text
 
     found = read_sweep(file_or_preset)
     content = preset_text(found).encode() if isinstance(found, str) else found
     datasets = Datasets(load_settings().home).all()
-    return design_of(content, overrides, {IMAGE.name: IMAGE}, datasets).preview()
+    return design_of(content, overrides, Catalog(datasets)).preview()
 
 
 def print_preview(planned: Preview) -> None:

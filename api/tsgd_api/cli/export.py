@@ -34,11 +34,13 @@ def export(
 @app.command()
 def weights(
     run_id: int,
-    out: Annotated[Path | None, typer.Option(dir_okay=False, help="Default: run-ID.pt")] = None,
+    out: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Default: run-ID.pt, or .model")
+    ] = None,
 ) -> None:
-    """Save a run's final weights. Its sweep needs keep_weights: true."""
+    """Save a run's final weights, or its SVM model. Its sweep needs keep_weights: true."""
     with Client() as client:
-        client.save_weights(run_id, path := out or Path(f"run-{run_id}.pt"))
+        path = client.save_weights(run_id, out)
     typer.echo(f"Saved {path}")
 
 

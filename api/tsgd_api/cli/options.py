@@ -17,6 +17,6 @@ Plugins = Annotated[
         exists=True,
         dir_okay=False,
         resolve_path=True,
-        help="A Python file with @workload functions. Repeatable.",
+        help="A Python file with @workload or @model. Repeatable.",
     ),
 ]

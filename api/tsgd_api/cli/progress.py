@@ -32,4 +32,6 @@ def print_sweep(sweep: Sweep, as_json: bool, with_answer: bool = False) -> None:
         typer.echo(f"{labels.name(name)}: {effect.verdict}")
         for words in filter(None, (answers.finding(found, name), answers.remarks(found, name))):
             typer.echo(f"  {words}")
+    for choice in found.solvers:
+        typer.echo("\n  ".join(answers.solver(found, choice)))
     typer.echo("\n".join(answers.overall(found, sweep.swept)))

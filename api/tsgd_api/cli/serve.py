@@ -14,6 +14,7 @@ from tsgd_sweep import Client, Sweep, SweepError
 from tsgd_sweep.protocol import worker_name
 from tsgd_sweep.settings import load_settings
 from tsgd_sweep.signals import interrupt_on_signals
+from tsgd_sweep.workload import PLUGIN_GROUP
 
 Host = Annotated[str, typer.Option(help="Any address but loopback requires a token.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
@@ -54,6 +55,8 @@ def run(
     plugins: Plugins = None,
 ) -> None:
     """Carry out one sweep and save its report. No service needs to be running."""
+    from importlib.metadata import entry_points
+
     from tsgd_api import server
 
     interrupt_on_signals()
@@ -64,8 +67,9 @@ def run(
     ):
         sweep: Sweep | None = None
         try:
-            # The file is checked first, unless only a worker knows its workload.
-            sweep = None if plugins else client.submit(file_or_preset, overrides or [])
+            # The file is checked first, unless only a worker may know what it names.
+            if not plugins and not entry_points(group=PLUGIN_GROUP):
+                client.preview(file_or_preset, overrides or [])
             (worker,) = stack.enter_context(server.local_workers(address, 1, plugins or []))
 
             def check_worker() -> None:
@@ -75,7 +79,10 @@ def run(
             while not any(each.name == worker_name(worker.pid) for each in client.workers()):
                 check_worker()
                 time.sleep(0.1)
-            sweep = sweep or client.submit(file_or_preset, overrides or [])
+            sweep = client.submit(file_or_preset, overrides or [])
+            if sweep.waiting_for and sweep.waiting_for.startswith("a worker"):
+                sweep.delete()
+                raise SweepError(f"This needs {sweep.waiting_for}")
             typer.echo(f"Watch it at {address.link(f'/sweeps/{sweep.id}')}", err=True)
             sweep.wait(check=check_worker)
         except KeyboardInterrupt:

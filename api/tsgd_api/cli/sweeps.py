@@ -72,6 +72,27 @@ def show(sweep_id: int, as_json: Json = False) -> None:
         print_sweep(client.sweep(sweep_id), as_json, with_answer=True)
 
 
+@app.command()
+def log(run_id: int) -> None:
+    """Print what a run has printed."""
+    with Client() as client:
+        typer.echo(client.log(run_id), nl=False)
+
+
+@app.command()
+def workers(as_json: Json = False) -> None:
+    """List the workers that are connected."""
+    with Client() as client:
+        connected = client.workers()
+    if as_json:
+        print_json(connected)
+        return
+    print_table(
+        ("WORKER", "DEVICE", "BUSY", "OFFERS"),
+        ((w.name, w.device, f"{len(w.runs)}/{w.slots}", ", ".join(w.workloads)) for w in connected),
+    )
+
+
 @app.command("presets")
 def list_presets(
     name: Annotated[str | None, typer.Argument(help="Print this one's sweep file.")] = None,

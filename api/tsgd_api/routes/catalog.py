@@ -1,15 +1,17 @@
-"""What sweeps can be made from: presets, workloads, data sets and Table 6."""
+"""What sweeps can be made from: presets, workloads, models and Table 6. And how the service is."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Query
+from fastapi.responses import PlainTextResponse
+from prometheus_client import generate_latest
 
-from tsgd_api.routes.inputs import Limit, Offset, Service, Upload, raw_body
+from tsgd_api.routes.inputs import Limit, Offset, Service
 from tsgd_sweep import transition
 from tsgd_sweep.errors import Unavailable
 from tsgd_sweep.image import convert
+from tsgd_sweep.models import PAPER_MODELS, TORCHVISION_MODELS, ModelSchema
 from tsgd_sweep.presets import presets
-from tsgd_sweep.protocol import Dataset
 from tsgd_sweep.transition import PAPER_STEPS, TransitionPoint
 from tsgd_sweep.views import Page, Preset
 from tsgd_sweep.workload import WorkloadSchema
@@ -17,6 +19,7 @@ from tsgd_sweep.workload import WorkloadSchema
 Steps = Annotated[int, Query(ge=1, le=10**12, description="The run's length in optimizer steps")]
 
 router = APIRouter(tags=["Catalog"])
+monitoring = APIRouter(tags=["Monitoring"])
 
 
 @router.get("/health")
@@ -30,6 +33,13 @@ def health(service: Service) -> dict[str, str]:
     return {"status": "ok"}
 
 
+@monitoring.get("/metrics", response_class=PlainTextResponse)
+def metrics(service: Service) -> PlainTextResponse:
+    """Queue depth, throughput and the workers' health, for Prometheus."""
+    content = generate_latest(service.monitoring.registry)
+    return PlainTextResponse(content, media_type="text/plain; version=0.0.4")
+
+
 @router.get("/presets")
 def list_presets(limit: Limit = 100, offset: Offset = 0) -> Page[Preset]:
     """The sweep files that ship with the service."""
@@ -40,20 +50,15 @@ def list_presets(limit: Limit = 100, offset: Offset = 0) -> Page[Preset]:
 def list_workloads(
     service: Service, limit: Limit = 100, offset: Offset = 0
 ) -> Page[WorkloadSchema]:
-    """Each workload's parameters: `image`, and those that workers have offered."""
-    return Page.of(list(service.sweeps.workloads().values()), limit, offset)
+    """Each workload's parameters: the built-in ones, and those that workers have offered."""
+    return Page.of(list(service.sweeps.catalog().workloads.values()), limit, offset)
 
 
-@router.get("/datasets")
-def list_datasets(service: Service, limit: Limit = 100, offset: Offset = 0) -> Page[Dataset]:
-    """Standard and added data sets."""
-    return Page.of(list(service.datasets.all().values()), limit, offset)
-
-
-@router.put("/datasets/{name}", openapi_extra=raw_body("application/octet-stream"))
-def add_dataset(name: str, upload: Upload, service: Service) -> Dataset:
-    """Add or replace a data set. The body is an .npz, CIFAR's tarball, or a zip of IDX files."""
-    return service.datasets.add(name, upload)
+@router.get("/models")
+def list_models(service: Service, limit: Limit = 100, offset: Offset = 0) -> Page[ModelSchema]:
+    """The models of `image` with their parameters: the paper's, plugins' and torchvision's."""
+    kinds = (PAPER_MODELS, service.sweeps.catalog().models, TORCHVISION_MODELS)
+    return Page.of([schema for kind in kinds for schema in kind.values()], limit, offset)
 
 
 @router.get("/transition-table")

@@ -40,7 +40,7 @@ def retry(sweep_id: Id, service: Service, base_url: BaseUrl) -> SweepView:
 @router.post("/sweeps/{sweep_id}/extend", openapi_extra=raw_body("application/yaml"))
 def extend(sweep_id: Id, content: Body, service: Service, base_url: BaseUrl) -> SweepView:
     """Add to it. The body has seeds or trials (how many more), or parameters' new values."""
-    service.control.extend(sweep_id, content)
+    service.control.extend(sweep_id, content, service.sweeps.catalog())
     return service.status.sweep(sweep_id, base_url)
 
 

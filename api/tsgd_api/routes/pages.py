@@ -90,6 +90,21 @@ def run_facts(run_id: Id, service: Service) -> str:
     return pages.run_facts(detail, service.status.sweep(detail.sweep, "/"))
 
 
+@router.get("/runs/{run_id}/parts/log")
+def run_log(run_id: Id, service: Service) -> str:
+    return pages.log(service.status.log(run_id))
+
+
+@router.get("/data")
+def data(service: Service) -> str:
+    return pages.data(service.datasets.described())
+
+
+@router.get("/parts/datasets")
+def data_list(service: Service) -> str:
+    return pages.data(service.datasets.described(), "parts/datasets")
+
+
 @router.get("/compare")
 def compare(service: Service, sweep: Annotated[SweepIds, Query()] = ()) -> str:
     listed = service.status.sweeps("/", 200, 0).items

@@ -42,7 +42,7 @@ def list_figures(
     sweep_id: Id, service: Service, limit: Limit = 100, offset: Offset = 0
 ) -> Page[str]:
     """The names of the figures that this sweep's design supports."""
-    return Page.of(list(catalog.figures(service.results(sweep_id).spec)), limit, offset)
+    return Page.of(list(catalog.figures(service.results(sweep_id))), limit, offset)
 
 
 @router.get("/sweeps/{sweep_id}/figures/{name:path}", response_model=Figure)

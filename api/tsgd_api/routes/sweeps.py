@@ -5,7 +5,7 @@ from collections.abc import AsyncIterable
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Query, Request
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, PlainTextResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from tsgd_api.routes.inputs import BaseUrl, Id, Limit, Offset, Service, SweepFile, raw_body
@@ -72,8 +72,15 @@ def get_run(run_id: Id, service: Service) -> RunDetail:
 
 @router.get("/runs/{run_id}/weights", response_class=FileResponse)
 def get_weights(run_id: Id, service: Service) -> FileResponse:
-    """A run's final `state_dict`, for `torch.load`. Its sweep needs `keep_weights: true`."""
-    return FileResponse(service.files.find_weights(run_id), filename=f"run-{run_id}.pt")
+    """A run's final `state_dict`, or its SVM model. Its sweep needs `keep_weights: true`."""
+    path = service.files.find_weights(run_id)
+    return FileResponse(path, media_type="application/octet-stream", filename=f"run-{path.name}")
+
+
+@router.get("/runs/{run_id}/log", response_class=PlainTextResponse)
+def get_log(run_id: Id, service: Service) -> str:
+    """What a run has printed."""
+    return service.status.log(run_id)
 
 
 def _must_exist(sweep_id: Id, service: Service) -> None:

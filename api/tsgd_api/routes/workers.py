@@ -1,24 +1,28 @@
 """The routes that workers use, and the list of them."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import anyio
-from fastapi import APIRouter, Header, Response
+from fastapi import APIRouter, Depends, Header, Request
 from fastapi.responses import FileResponse
 
 from tsgd_api.routes.inputs import Id, Limit, Offset, Service, Upload, raw_body
+from tsgd_sweep.errors import OtherVersion, quoted
 from tsgd_sweep.limits import MESSAGE_BYTES
 from tsgd_sweep.protocol import (
     Checkpoint,
-    Claim,
+    ClaimReply,
     ClaimRequest,
     Digest,
     Heartbeat,
     Position,
+    Registration,
     Renewal,
     Report,
+    Suffix,
     Token,
 )
+from tsgd_sweep.version import VERSION, VERSION_HEADER
 from tsgd_sweep.views import Page, WorkerView
 
 CHECKPOINT = "/runs/{run_id}/checkpoints/{digest}"
@@ -34,34 +38,50 @@ def list_workers(service: Service, limit: Limit = 100, offset: Offset = 0) -> Pa
     return Page.of(service.status.workers(), limit, offset)
 
 
-@router.put("/workers/{worker_id}", max_body_size=MESSAGE_BYTES)
-def heartbeat(worker_id: Token, beat: Heartbeat, service: Service) -> Renewal:
-    """A worker offers its workloads, and renews its leases."""
-    return service.scheduler.heartbeat(worker_id, beat)
+async def _same_version(request: Request) -> None:
+    """Not for reports: a worker that is refused can still hand its runs back."""
+    if (theirs := request.headers.get(VERSION_HEADER)) != VERSION:
+        raise OtherVersion(
+            f"This worker's version is {quoted(theirs) if theirs else 'unknown'}, and the "
+            f"service's is {VERSION}. Install tsgd-sweep {VERSION} here, and start it again."
+        )
+
+
+MATCHING: dict[str, Any] = {
+    "dependencies": [Depends(_same_version)],
+    "max_body_size": MESSAGE_BYTES,
+}
+
+
+@router.put("/workers/{worker_id}", status_code=204, **MATCHING)
+def register(worker_id: Token, worker: Registration, service: Service) -> None:
+    """A worker offers its workloads and models. Its header Tsgd-Sweep-Version must match."""
+    service.roster.register(worker_id, worker)
+
+
+@router.post("/workers/{worker_id}/beats", **MATCHING)
+async def heartbeat(worker_id: Token, beat: Heartbeat, request: Request) -> Renewal:
+    """A worker renews its leases."""
+    renewal: Renewal = await request.app.state.beats((worker_id, beat))
+    return renewal
 
 
 @router.delete("/workers/{worker_id}", status_code=204)
 def leave(worker_id: Token, service: Service) -> None:
     """A worker stops. Runs that it still holds are queued again."""
-    service.scheduler.leave(worker_id)
+    service.roster.leave(worker_id)
 
 
-@router.post(
-    "/claims",
-    response_model=Claim,
-    responses={204: {"description": "No run is waiting"}},
-    max_body_size=MESSAGE_BYTES,
-)
-async def claim(request: ClaimRequest, service: Service) -> Claim | Response:
-    """Lease the next run."""
-    found = await anyio.to_thread.run_sync(service.claims.claim, request, limiter=CLAIMING)
-    return found or Response(status_code=204)
+@router.post("/claims", **MATCHING)
+async def claim(request: ClaimRequest, service: Service) -> ClaimReply:
+    """Lease the next run, if one is waiting."""
+    return await anyio.to_thread.run_sync(service.claims.claim, request, limiter=CLAIMING)
 
 
 @router.post("/runs/{run_id}/reports", status_code=204, max_body_size=MESSAGE_BYTES)
-def report(run_id: Id, report: Report, service: Service) -> None:
+async def report(run_id: Id, report: Report, request: Request) -> None:
     """Store records, and with an outcome end the attempt. 409 means that the lease has ended."""
-    service.scheduler.report(run_id, report)
+    await request.app.state.reports((run_id, report))
 
 
 @router.put(CHECKPOINT, status_code=204, openapi_extra=raw_body("application/octet-stream"))
@@ -75,7 +95,7 @@ def put_checkpoint(
 ) -> None:
     """Store a checkpoint that was taken after the run's first `records` records."""
     checkpoint = Checkpoint(digest=digest, records=records)
-    service.scheduler.save_checkpoint(run_id, lease_token, checkpoint, upload)
+    service.reports.save_checkpoint(run_id, lease_token, checkpoint, upload)
 
 
 @router.put(
@@ -86,21 +106,16 @@ def put_checkpoint(
 def put_weights(
     run_id: Id,
     digest: Digest,
+    suffix: Suffix,
     lease_token: Annotated[Token, Header()],
     upload: Upload,
     service: Service,
 ) -> None:
     """Store a run's final weights."""
-    service.scheduler.save_weights(run_id, lease_token, digest, upload)
+    service.reports.save_weights(run_id, lease_token, digest, suffix, upload)
 
 
 @router.get(CHECKPOINT, response_class=FileResponse)
 def get_checkpoint(run_id: Id, digest: Digest, service: Service) -> FileResponse:
     """A checkpoint that a claim lists."""
     return FileResponse(service.files.find_checkpoint(run_id, digest))
-
-
-@router.get("/datasets/files/{digest}", response_class=FileResponse)
-def get_dataset_file(digest: Digest, service: Service) -> FileResponse:
-    """An added data set's arrays."""
-    return FileResponse(service.datasets.file(digest))

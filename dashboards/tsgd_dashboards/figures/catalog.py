@@ -1,19 +1,22 @@
 """Which figures a sweep has: only those that its design supports."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from tsgd_dashboards.figures import curves, effects, space
+from tsgd_dashboards.figures import curves, effects, finals, space
 from tsgd_dashboards.figures.schedules import schedules
 from tsgd_dashboards.figures.style import Figure
 from tsgd_dashboards.view import View
+from tsgd_sweep.analysis.curves import POSITIONS
 from tsgd_sweep.analysis.results import Results
 from tsgd_sweep.errors import NotFound, quoted, suggest
-from tsgd_sweep.spec import SAMPLED, Spec
+from tsgd_sweep.spec import SAMPLED
 
 SCHEDULED = {None, "variant", "optimizer", "epochs", "gamma", "transition", "ur", "lr"}
 SCHEDULED |= {"learning_rate", "step_lr", "switch", "nu"}
+MOST_UNNAMED = 6
 
 
 @dataclass(frozen=True)
@@ -24,20 +27,33 @@ class Entry:
     parameter: str | None = None
 
 
-def metrics_of(spec: Spec) -> list[str]:
-    return list(dict.fromkeys([spec.metric.name, *spec.workload.metrics[:3]]))
+def metrics_of(results: Results) -> list[str]:
+    """The first few that the workload names, or else that one of its runs has reported."""
+    spec = results.spec
+
+    def reported() -> list[str]:
+        ended = (run for trial in results.trials for run in trial.runs if run.state == "complete")
+        records = (record for run in itertools.islice(ended, 1) for record in results.history(run))
+        names = dict.fromkeys(
+            name for record in records for name in record if name not in POSITIONS
+        )
+        return [*names][:MOST_UNNAMED]
+
+    others = spec.workload.metrics[:3] or results.derived("reported", reported)
+    return list(dict.fromkeys([spec.metric.name, *others]))
 
 
-def figures(spec: Spec) -> dict[str, Entry]:
-    entries = {}
+def figures(results: Results) -> dict[str, Entry]:
+    spec, metrics, entries = results.spec, metrics_of(results), {}
     parameters: list[str | None] = [*spec.swept]
-    for parameter in parameters or [None]:
+    for parameter in parameters or [None] * spec.workload.curves:
         by = f"_by_{parameter}" if parameter else ""
-        for metric in metrics_of(spec):
-            plot = partial(curves.by_value, parameter=parameter, metric=metric)
+        draw = curves.by_value if spec.workload.curves else finals.by_value
+        for metric in metrics:
+            plot = partial(draw, parameter=parameter, metric=metric)  # type: ignore[arg-type]
             entries[f"{metric}{by}"] = Entry(plot, "curves", parameter)
         if parameter:
-            name = "final_result" if "result" in metrics_of(spec) else "result"
+            name = "final_result" if "result" in metrics else "result"
             entries[f"{name}{by}"] = Entry(
                 partial(effects.result, parameter=parameter), "beside", parameter
             )
@@ -55,13 +71,15 @@ def figures(spec: Spec) -> dict[str, Entry]:
         "map": (crossed, space.scatter_map if sampled else space.heat_map),
         "parallel": (crossed and (sampled or len(spec.swept) > 2), space.parallel),
     }
+    # The first leads the page. For an SVM, that is the map that its users know.
+    overview = overview if spec.workload.curves else {"map": overview["map"]} | overview
     return entries | {
         name: Entry(plot) for name, (supported, plot) in overview.items() if supported
     }
 
 
 def draw(results: Results, name: str, view: View | None = None) -> Figure:
-    entries, view = figures(results.spec), view or View()
+    entries, view = figures(results), view or View()
     if name not in entries:
         raise NotFound(f"This sweep has no figure {quoted(name)}. {suggest(name, entries)}")
     return entries[name].plot(results.summarised(view.summary), view)

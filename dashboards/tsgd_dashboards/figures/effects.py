@@ -50,7 +50,9 @@ def result(results: Results, view: View, parameter: str) -> Figure:
         worst = 0.04 if spec.metric.goal == "maximize" else 0.96
         marks = {"x": diverged, "y": [worst] * len(diverged), "yaxis": "y2", "hoverinfo": "name"}
         traces.append(
-            DOTS | marks | {"name": "Diverged", "marker": {"symbol": "x", "color": style.BAD}}
+            DOTS
+            | marks
+            | {"name": spec.diverged_as.capitalize(), "marker": {"symbol": "x", "color": style.BAD}}
         )
     thinned = f"{len(trials):,} of {len(ended):,} trials. " if len(trials) < len(ended) else ""
     return style.figure(
@@ -112,9 +114,7 @@ def tornado(results: Results, _: View) -> Figure:
         "How far each parameter moves the result",
         f"From {reference}{averaged}. Paired 95% intervals; the grey zone is the tolerance.",
         traces,
-        xaxis=style.axis(
-            f"Change in {labels.metric(found.metric.name).lower()}{', points' * (scale > 1)}"
-        ),
+        xaxis=style.axis(f"Change in {labels.metric(found.metric.name)}{', points' * (scale > 1)}"),
         yaxis=style.axis("", tickvals=[*range(len(rows))], ticktext=names, showgrid=False)
         | {"range": [-0.6, len(rows) - 0.4]},
         shapes=[zone | {"fillcolor": style.GRID, "line": {"width": 0}, "layer": "below"}]

@@ -66,7 +66,7 @@ def heat_map(results: Results, view: View) -> Figure:
     marks = [
         _marks("Within tolerance of the best", boxes)
         | {"mode": "lines", "line": {"color": RING["color"], "width": 3}},
-        _marks("Diverged", diverged) | {"marker": CROSS},
+        _marks(results.spec.diverged_as.capitalize(), diverged) | {"marker": CROSS},
         _marks("Infeasible", missing)
         | {"marker": {"symbol": "diamond-open", "color": style.MUTED}},
     ]
@@ -104,7 +104,10 @@ def scatter_map(results: Results, _: View) -> Figure:
         | {"text": [f"Trial {t.number}: {labels.result(t.value, metric)}" for t in complete]},
         _marks("Within tolerance of the best", at([t for t in complete if t.number in near]))
         | {"marker": RING | {"size": size + 6}},
-        _marks("Diverged", at([trial for trial in ended if trial.diverged])) | {"marker": CROSS},
+        _marks(
+            results.spec.diverged_as.capitalize(), at([trial for trial in ended if trial.diverged])
+        )
+        | {"marker": CROSS},
     ]
     if ended and not results.spec.is_independent(up):
         low, high = min(map(x.place, x.values)), max(map(y.place, y.values))

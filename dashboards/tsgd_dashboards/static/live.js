@@ -23,7 +23,9 @@ export async function refreshPart(element, url = element.dataset.part) {
   const focused = element.contains(document.activeElement) && document.activeElement.id;
   const open = new Set([...element.querySelectorAll("details[open]")].map(({ id }) => id));
   const scrolled = [...element.querySelectorAll(".scroll")].map((box) => box.scrollLeft);
+  const logAt = element.querySelector(".log")?.scrollTop;
   element.innerHTML = html;
+  element.querySelector(".log")?.scrollTo({ top: logAt });
   for (const details of element.querySelectorAll("details")) details.open = open.has(details.id);
   element.querySelectorAll(".scroll").forEach((box, index) => (box.scrollLeft = scrolled[index]));
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });

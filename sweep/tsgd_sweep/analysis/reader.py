@@ -10,6 +10,7 @@ from sqlalchemy import select
 from tsgd_sweep.analysis.results import Results, RunResult, TrialResult
 from tsgd_sweep.lifecycle import find_sweep, history_of, no_sweep
 from tsgd_sweep.parameters import Params
+from tsgd_sweep.slots import slots
 from tsgd_sweep.store.database import Database
 from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow
 from tsgd_sweep.workload import Record
@@ -21,7 +22,7 @@ class ResultReader:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._loading = threading.Lock()
-        self._latest = functools.lru_cache(maxsize=12)(self._slot)
+        self._latest = slots(lambda: (Configurations(), dict[int, Results]()), 12)
         self._complete_history = functools.lru_cache(maxsize=256)(self._history)
 
     def __call__(self, sweep_id: int) -> Results:
@@ -35,10 +36,6 @@ class ResultReader:
                 latest.clear()
                 latest[changes] = self._load(sweep_id, configurations)
             return next(iter(latest.values()))
-
-    @staticmethod
-    def _slot(_sweep_id: int) -> tuple[Configurations, dict[int, Results]]:
-        return {}, {}
 
     def _load(self, sweep_id: int, configurations: Configurations) -> Results:
         with self._database.read() as session:

@@ -35,7 +35,7 @@ def differences(results: Results, experiment: str) -> dict[str, tuple[list[Value
     }
     for name, standard in design.spec.datasets.items():
         used = results.spec.datasets.get(name, standard)
-        if used.model_copy(update={"digest": None}) != standard:
+        if not used.is_sized_like(standard):
             found["data"] = (
                 [f"{used.train} + {used.test} images"],
                 [f"{standard.train} + {standard.test}"],

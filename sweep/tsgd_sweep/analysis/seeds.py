@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tsgd_sweep.analysis.intervals import margin_of, mean_of
-from tsgd_sweep.analysis.results import RunResult, TrialResult
+from tsgd_sweep.analysis.results import Results, RunResult, TrialResult
+from tsgd_sweep.views import Metric
 
 
 @dataclass(frozen=True)
@@ -27,3 +28,9 @@ def estimate(
     if trial.diverged or not values or any(run.state == "pruned" for run in trial.runs):
         return Estimate(values, trial.diverged, len(trial.runs), None, None)
     return Estimate(values, 0, len(trial.runs), mean_of(values), margin_of(values))
+
+
+def final_estimate(results: Results, trial: TrialResult, metric: str) -> Estimate:
+    """Of any metric's last value."""
+    last = Metric(name=metric, goal="maximize")
+    return estimate(trial, lambda run: last.value_of(results.history(run)))

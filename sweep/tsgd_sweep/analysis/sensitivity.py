@@ -13,6 +13,7 @@ from tsgd_sweep.analysis.sampled import add_importances, binned
 from tsgd_sweep.analysis.shares import add_grid_shares
 from tsgd_sweep.analysis.slices import numeric, values_of
 from tsgd_sweep.analysis.sobol import add_sobol_indices
+from tsgd_sweep.analysis.solvers import solver_choices
 from tsgd_sweep.findings import Effect, Sensitivity
 from tsgd_sweep.parameters import Value
 from tsgd_sweep.spec import SAMPLED, Range
@@ -40,6 +41,7 @@ def _assess(results: Results) -> Sensitivity:
         seeds=outcomes.seeds if outcomes.trials else 0,
         runs=sum(state in HAS_RESULT for state in states),
         diverged=states.count("diverged"),
+        diverged_as=spec.diverged_as,
         seed_noise=(
             math.sqrt(steady.var(axis=1, ddof=1).mean())
             if outcomes.seeds > 1 and steady.size
@@ -50,6 +52,7 @@ def _assess(results: Results) -> Sensitivity:
         compared=len(outcomes.trials),
         trials=len(results.trials),
         parameters={name: judge(results, outcomes, name) for name in spec.swept},
+        solvers=solver_choices(results, outcomes),
     )
     add_shares = SHARES.get(spec.method, add_importances if spec.method in SAMPLED else None)
     if add_shares and outcomes.trials:

@@ -4,8 +4,8 @@ import functools
 from importlib import resources
 
 from tsgd_sweep import designs
+from tsgd_sweep.catalog import Catalog
 from tsgd_sweep.errors import InvalidInput, quoted, suggest
-from tsgd_sweep.image import IMAGE, STANDARD_DATASETS
 from tsgd_sweep.views import Preset
 
 
@@ -28,7 +28,7 @@ def preset_text(name: str) -> str:
 @functools.cache
 def preset_design(name: str) -> designs.Design:
     """At full size, on the standard data."""
-    return designs.design_of(preset_text(name).encode(), (), {IMAGE.name: IMAGE}, STANDARD_DATASETS)
+    return designs.design_of(preset_text(name).encode(), (), Catalog())
 
 
 def presets() -> list[Preset]:

@@ -19,6 +19,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
+from tsgd_sweep.models import ModelSchema
 from tsgd_sweep.parameters import Params
 from tsgd_sweep.protocol import Checkpoint
 from tsgd_sweep.spec import Spec
@@ -186,6 +187,17 @@ class RecordRow(Base):
     metrics: Mapped[Record] = mapped_column(JSON)
 
 
+class LogRow(Base):
+    """What one attempt at a run printed."""
+
+    __tablename__ = "tsgd_logs"
+
+    run_id: Mapped[int] = mapped_column(ForeignKey(RunRow.id, ondelete="CASCADE"), primary_key=True)
+    lease_token: Mapped[str] = mapped_column(primary_key=True)
+    text: Mapped[str]
+    at: Mapped[datetime]
+
+
 class WorkerRow(Base):
     __tablename__ = "tsgd_workers"
 
@@ -194,7 +206,7 @@ class WorkerRow(Base):
     device: Mapped[str]
     slots: Mapped[int]
     note: Mapped[str]
-    workloads: Mapped[list[str]] = mapped_column(JSON)
+    workloads: Mapped[list[str]] = mapped_column(JSON)  # All that it offers, models too.
     versions: Mapped[dict[str, str]] = mapped_column(JSON)
     precision: Mapped[str]
     first_seen: Mapped[datetime]
@@ -214,3 +226,10 @@ class WorkloadRow(Base):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     schema: Mapped[WorkloadSchema] = mapped_column(Typed(WorkloadSchema))
+
+
+class ModelRow(Base):
+    __tablename__ = "tsgd_models"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    schema: Mapped[ModelSchema] = mapped_column(Typed(ModelSchema))

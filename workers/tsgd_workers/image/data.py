@@ -1,6 +1,8 @@
-"""A data set that lives on the device as uint8, and is augmented there a batch at a time."""
+"""A data set that lives on the device as uint8, and is augmented there a batch at a time.
+One that is too large for the device passes through it in parts."""
 
 import functools
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,8 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tsgd_sweep.data.arrays import load
 from tsgd_sweep.image import ImageRun
-from tsgd_workers.image.sources import load_arrays
+
+WINDOW_BYTES = 2**28
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +27,9 @@ class Images:
     classes: int
     mean: Tensor
     std: Tensor
+    # Set if these are only a window on images that stay in the host's memory. The window's first
+    # half takes training images and its second those to score, so neither disturbs the other.
+    source: "Images | None" = None
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -33,6 +40,26 @@ class Images:
         tensors = {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
         moved: dict[str, Any] = {name: tensor.to(device) for name, tensor in tensors.items()}
         return replace(self, **moved)
+
+    def window(self, device: str, largest_batch: int) -> "Images":
+        half = max(largest_batch, min(self.train, WINDOW_BYTES // self.pixels[0].nbytes))
+        first = torch.arange(2 * half) % self.train
+        part = replace(self, pixels=self.pixels[first], labels=self.labels[first], train=half)
+        return replace(part.to(device), source=self)
+
+    def batches(self, rows: Tensor, size: int, scoring: bool = False) -> Iterator[Tensor]:
+        """Rows from the host, on the device. Use each batch before asking for the next."""
+        if self.source is None:
+            yield from rows.to(self.pixels.device).split(size)
+            return
+        start = self.train * scoring
+        for part in rows.split(self.train // size * size):
+            index, end = part[:, 0], start + len(part)
+            # The host gathers these while the device still works through the steps before them.
+            self.pixels[start:end].copy_(self.source.pixels.index_select(0, index))
+            self.labels[start:end].copy_(self.source.labels.index_select(0, index))
+            moved = torch.column_stack([torch.arange(start, end), part[:, 1:]])
+            yield from moved.to(self.pixels.device).split(size)
 
     def batch(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """Inputs in channels_last, and labels. Each row is an image's index, followed, if it is
@@ -57,7 +84,7 @@ class Images:
 
 @functools.lru_cache(maxsize=2)
 def load_images(name: str, added: Path | None) -> Images:
-    arrays = load_arrays(name, added)
+    arrays = vars(load(name, added))
     train = torch.from_numpy(arrays["x_train"])
     # Moments from each channel's histogram: exact, and with no float copy of the data.
     counts = torch.stack([channel.flatten().bincount(minlength=256) for channel in train.unbind(3)])
@@ -101,4 +128,4 @@ def epoch_rows(images: Images, train: Tensor, augment: str, seed: int, epoch: in
             pad = max(1, side // 8)  # 4 for CIFAR.
             columns.append(random.randint(-pad, pad + 1, len(train)))
         columns.append(random.randint(2 if augment == "crop_flip" else 1, size=len(train)))
-    return torch.from_numpy(np.stack(columns, axis=1)).to(images.pixels.device)
+    return torch.from_numpy(np.stack(columns, axis=1))

@@ -4,7 +4,7 @@ All that a step reads or writes stays at one address from run to run, and nothin
 the device. So the same code runs eagerly, compiled, or replayed from a CUDA graph.
 """
 
-import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -12,8 +12,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from tsgd_sweep import SweepError
 from tsgd_workers.image.data import Images
-from tsgd_workers.image.models import MODELS
+from tsgd_workers.image.networks import Network
 from tsgd_workers.image.precision import DTYPES
 from tsgd_workers.optim.rules import Rule
 
@@ -21,35 +22,33 @@ from tsgd_workers.optim.rules import Rule
 FIRST_SCALE = 2.0**16
 GROWTH_INTERVAL = 2000
 
-_seeding = threading.Lock()  # Layers draw their first weights from the one global generator.
-
 
 @dataclass(frozen=True)
 class Blueprint:
     """What runs must share to use one engine after another."""
 
     images: Images
-    model: str
-    width: int
+    network: Network
     precision: str
     rule: Rule
+    layout: torch.memory_format = torch.channels_last
 
     def new_model(self, seed: int) -> nn.Module:
-        with _seeding, torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            return MODELS[self.model](self.images.shape, self.images.classes, self.width)
+        height, width, channels = self.images.shape
+        return self.network.make((channels, height, width), self.images.classes, seed)
 
 
 class Engine:
     def __init__(self, blueprint: Blueprint) -> None:
         self.blueprint = blueprint
         self.device = blueprint.images.pixels.device
-        self.path = "eager"
+        self.path = "eager" if blueprint.layout == torch.channels_last else "plain"
         # Floats save passes over memory, and on the CPU reading them costs nothing.
         self.numbers_on_host = self.device.type == "cpu"
-        self.model = blueprint.new_model(seed=0).to(self.device)
-        self.model.to(memory_format=torch.channels_last)
-        self.params: list[Tensor] = list(self.model.parameters())
+        self.model = blueprint.new_model(blueprint.network.seed).to(self.device)
+        if blueprint.layout == torch.channels_last:
+            self.model.to(memory_format=blueprint.layout)
+        self.params: list[Tensor] = [each for each in self.model.parameters() if each.requires_grad]
         self.moments = [
             list(map(torch.zeros_like, self.params)) for _ in range(blueprint.rule.buffers)
         ]
@@ -63,7 +62,7 @@ class Engine:
     def state(self) -> list[Tensor]:
         """Everything that the next step depends on."""
         own = [self.train_totals, self.scale, self.steps_since_overflow]
-        return [*self.params, *self.model.buffers(), *chain(*self.moments), *own]
+        return [*_tensors(self.model), *chain(*self.moments), *own]
 
     @torch.no_grad()
     def load(self, state: list[Tensor]) -> None:
@@ -74,36 +73,51 @@ class Engine:
     def reset(self, seed: int) -> None:
         torch._foreach_zero_([*chain(*self.moments), self.train_totals, self.steps_since_overflow])
         self.scale.fill_(FIRST_SCALE)
-        self.model.load_state_dict(self.blueprint.new_model(seed).state_dict())
+        for mine, new in zip(
+            _tensors(self.model), _tensors(self.blueprint.new_model(seed)), strict=True
+        ):
+            mine.copy_(new)
 
     def forward(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """The mean loss, and the batch's share of the totals."""
         inputs, labels = self.blueprint.images.batch(rows)
+        if self.blueprint.layout != torch.channels_last:
+            # With one channel, `contiguous` would keep strides that convolutions take as NHWC.
+            inputs = inputs.clone(memory_format=self.blueprint.layout)
         dtype = DTYPES[self.blueprint.precision]
         # The cache of cast weights would go stale in a captured graph.
         with torch.autocast(self.device.type, dtype, dtype != torch.float32, cache_enabled=False):
             logits = self.model(inputs)
+        wanted = (len(labels), self.blueprint.images.classes)
+        if (found := getattr(logits, "shape", type(logits).__name__)) != wanted:
+            raise SweepError(f"The model must return logits of shape {wanted}, not {found}.")
         loss = cross_entropy(logits.float(), labels)
         correct = (logits.argmax(1) == labels).sum().double()
         count = torch.full_like(correct, len(labels))
         return loss, torch.stack([loss.detach() * count, correct, count])
 
     @torch.no_grad()
-    def update(self, grads: list[Tensor], numbers: Tensor) -> None:
+    def update(self, found: Sequence[Tensor | None], numbers: Tensor) -> None:
+        """As torch's optimizers do, it leaves alone a parameter that the loss did not depend on."""
+        used = [index for index, grad in enumerate(found) if grad is not None]
+        grads = [grad for grad in found if grad is not None]
+        params, *moments = (
+            [each[index] for index in used] for each in (self.params, *self.moments)
+        )
         if self.blueprint.precision == "fp16":
             numbers = self._unscale(grads, numbers)
         rule, scalars = (
             self.blueprint.rule,
             numbers.tolist() if self.numbers_on_host else numbers.unbind(),
         )
-        rule.update(self.params, grads, self.moments, rule.numbers(*scalars))
+        rule.update(params, grads, moments, rule.numbers(*scalars))
 
     def step(self, rows: Tensor, numbers: Tensor) -> None:
         """Train on one batch. `numbers` are the optimizer's, for this step."""
         loss, totals = self.forward(rows)
         if self.blueprint.precision == "fp16":
             loss = loss * self.scale
-        self.update(list(torch.autograd.grad(loss, self.params)), numbers)
+        self.update(torch.autograd.grad(loss, self.params, allow_unused=True), numbers)
         self.train_totals += totals
 
     @torch.no_grad()
@@ -121,3 +135,7 @@ class Engine:
         self.scale *= torch.where(finite, torch.where(grows, 2.0, 1.0), 0.5)
         self.steps_since_overflow.copy_(torch.where(grows, 0, streak))
         return torch.where(finite, numbers, self._no_change)
+
+
+def _tensors(model: nn.Module) -> list[Tensor]:
+    return [*model.parameters(), *model.buffers()]

@@ -47,6 +47,8 @@ class GraphEngine(Engine):
     def __init__(
         self, blueprint: Blueprint, batches: Batches, capture: Capture, compiled: bool
     ) -> None:
+        from torch._inductor import config as inductor  # Late: a CPU never needs it.
+
         super().__init__(blueprint)
         self.path = "compiled graph" if compiled else "graph"
         self.numbers_on_host = False
@@ -59,7 +61,8 @@ class GraphEngine(Engine):
         self._numbers = torch.tensor(blueprint.rule.no_change, device=self.device)
         step = functools.partial(Engine.step, self, numbers=self._numbers)
         score = functools.partial(Engine.score, self)
-        with torch._dynamo.config.patch(COMPILED_VARIANTS):
+        # With torch's own random numbers, a compiled dropout can be compared with the plain one.
+        with torch._dynamo.config.patch(COMPILED_VARIANTS), inductor.patch(fallback_random=True):
             self.model.train()
             self._steps = self._record(step, batches.train, batches.columns, capture)
             self.model.eval()

@@ -4,6 +4,8 @@ import math
 
 from torch import Tensor, nn
 
+Shape = tuple[int, int, int]  # Channels, height and width.
+
 
 class Block(nn.Module):
     def __init__(self, inputs: int, outputs: int, stride: int) -> None:
@@ -27,9 +29,9 @@ def _normed_conv(inputs: int, outputs: int, size: int, stride: int) -> tuple[nn.
     return conv, nn.BatchNorm2d(outputs)
 
 
-def resnet18(shape: tuple[int, int, int], classes: int, width: int) -> nn.Module:
+def resnet18(shape: Shape, classes: int, width: int) -> nn.Module:
     """The CIFAR form: a 3×3 stem, and no max-pool."""
-    layers = [*_normed_conv(shape[2], width, 3, 1), nn.ReLU(inplace=True)]
+    layers = [*_normed_conv(shape[0], width, 3, 1), nn.ReLU(inplace=True)]
     inputs = width
     for stage in range(4):
         outputs = width * 2**stage
@@ -38,7 +40,7 @@ def resnet18(shape: tuple[int, int, int], classes: int, width: int) -> nn.Module
     return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(inputs, classes))
 
 
-def fcnn(shape: tuple[int, int, int], classes: int, width: int) -> nn.Module:
+def fcnn(shape: Shape, classes: int, width: int) -> nn.Module:
     """Two hidden layers, of the paper's 512 units at the default width."""
     hidden = 8 * width
     return nn.Sequential(
@@ -49,6 +51,3 @@ def fcnn(shape: tuple[int, int, int], classes: int, width: int) -> nn.Module:
         nn.ReLU(inplace=True),
         nn.Linear(hidden, classes),
     )
-
-
-MODELS = {"resnet18": resnet18, "fcnn": fcnn}

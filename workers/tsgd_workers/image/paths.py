@@ -2,10 +2,11 @@
 
 import functools
 import gc
+import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 
@@ -15,6 +16,7 @@ from tsgd_workers.image.data import Images, load_images
 from tsgd_workers.image.engine import Blueprint, Engine
 from tsgd_workers.image.gate import Gate
 from tsgd_workers.image.graphs import Batches, Capture, GraphEngine, cuda_capture
+from tsgd_workers.image.networks import Network
 from tsgd_workers.image.precision import choose_precision
 from tsgd_workers.image.verify import verify
 from tsgd_workers.memory import is_out_of_memory
@@ -30,13 +32,12 @@ _loading = threading.Lock()
 
 @dataclass(frozen=True)
 class Plan:
-    """All that an engine is built from. It holds no hyperparameter and no seed, so a change to
-    those builds nothing."""
+    """All that an engine is built from. For the paper's models it holds no seed and none of the
+    optimizer's values, so a change to those builds nothing."""
 
     images: Images
     device: str
-    model: str
-    width: int
+    network: Network
     precision: str
     rule: Rule
     batches: Batches
@@ -59,7 +60,7 @@ _slot = _Slot()
 def engine_for(run: Run, params: ImageRun) -> Iterator[Engine]:
     """While it holds the engine, the caller must call `gate.step_aside()` between batches."""
     with _loading:
-        plan = plan_for(load_images(params.dataset, run.dataset_file), run.device, params)
+        plan = plan_for(load_images(params.dataset, run.dataset_file), run.device, params, run.seed)
     if plan != _slot.plan:
         with gate.alone(), _own_stream(plan.device):
             _slot.plan = _slot.engine = None
@@ -69,13 +70,15 @@ def engine_for(run: Run, params: ImageRun) -> Iterator[Engine]:
             _slot.plan = plan
     assert _slot.engine is not None
     run.describe(precision=_slot.engine.blueprint.precision, path=_slot.engine.path)
+    if _slot.engine.blueprint.images.source:
+        run.describe(data="streamed from the host's memory")
     if _slot.fallback:
         run.describe(fallback=_slot.fallback)
     with gate.shared(), _own_stream(plan.device):
         yield _slot.engine
 
 
-def plan_for(images: Images, device: str, params: ImageRun) -> Plan:
+def plan_for(images: Images, device: str, params: ImageRun, seed: int = 0) -> Plan:
     def sizes(batch: int, *counts: int) -> tuple[int, ...]:
         found = {size for count in counts for size in (min(batch, count), count % batch)}
         return tuple(sorted(found - {0}, reverse=True))
@@ -89,8 +92,7 @@ def plan_for(images: Images, device: str, params: ImageRun) -> Plan:
     return Plan(
         images,
         device,
-        params.model,
-        params.width,
+        Network.of(params, seed),
         params.precision,
         RULES[params.optimizer],
         batches,
@@ -102,23 +104,47 @@ def build(plan: Plan, new_capture: Callable[[], Capture] | None) -> tuple[Engine
     """The fastest engine that agrees with the plain one, and why any faster one was passed over."""
     _release_memory(plan.device)
     precision = choose_precision(plan.precision, plan.device)
-    blueprint = Blueprint(
-        _on_device(plan.images, plan.device), plan.model, plan.width, precision, plan.rule
-    )
-    if new_capture is None:
-        return Engine(blueprint), ""
-    torch.backends.cudnn.benchmark = True
+    largest_batch = max(plan.batches.train + plan.batches.score)
+    images = _on_device(plan.images, plan.device) or plan.images.window(plan.device, largest_batch)
     causes: list[str] = []
+    blueprint = Blueprint(images, plan.network, precision, plan.rule)
+    if not plan.network.is_papers:
+        blueprint = _trainable(blueprint, plan, causes)
+    if new_capture is None:
+        return Engine(blueprint), " ".join(causes)
+    torch.backends.cudnn.benchmark = True
     for compiled in [True, False] if plan.compiled else [False]:
         try:
             return _verified(blueprint, plan.batches, new_capture(), compiled), " ".join(causes)
         except Exception as error:
-            if is_out_of_memory(error):
-                raise
-            cause = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
-            causes.append(f"The {'compiled ' * compiled}graph was not used ({cause}).")
+            causes.append(_passed_over(f"The {'compiled ' * compiled}graph", error))
         _release_memory(plan.device)
     return Engine(blueprint), " ".join(causes)
+
+
+def _trainable(fastest: Blueprint, plan: Plan, causes: list[str]) -> Blueprint:
+    """The first form in which the model takes a step: channels_last breaks many a `view`."""
+    plain = replace(fastest, layout=torch.contiguous_format)
+    forms = [("channels_last", fastest), (fastest.precision, plain)]
+    if plan.precision == "auto" and fastest.precision != "fp32":
+        forms.append(("fp32", replace(plain, precision="fp32")))
+    rows = torch.zeros(min(plan.batches.train[0], 4), 1, dtype=torch.long, device=plan.device)
+    for what, blueprint in forms:
+        try:
+            Engine(blueprint).step(rows, torch.tensor(plan.rule.no_change, device=plan.device))
+            break
+        except Exception as error:
+            if blueprint is forms[-1][1]:
+                raise
+            causes.append(_passed_over(what, error))
+    return blueprint
+
+
+def _passed_over(what: str, error: Exception) -> str:
+    if is_out_of_memory(error):
+        raise error
+    cause = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
+    return f"{what} was not used ({cause})."
 
 
 def _verified(blueprint: Blueprint, batches: Batches, capture: Capture, compiled: bool) -> Engine:
@@ -129,8 +155,13 @@ def _verified(blueprint: Blueprint, batches: Batches, capture: Capture, compiled
 
 
 @functools.lru_cache(maxsize=1)
-def _on_device(images: Images, device: str) -> Images:
-    return images.to(device)
+def _on_device(images: Images, device: str) -> Images | None:
+    """None if they would take more than half of what is free."""
+    return images.to(device) if images.pixels.nbytes <= _free_bytes(device) / 2 else None
+
+
+def _free_bytes(device: str) -> float:
+    return torch.cuda.mem_get_info()[0] if device == "cuda" else math.inf
 
 
 def _release_memory(device: str) -> None:

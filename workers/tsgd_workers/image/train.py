@@ -26,23 +26,29 @@ def image(run: Run, params: ImageRun) -> None:
 
 def train(run: Run, params: ImageRun, engine: Engine) -> None:
     step = recorded = 0  # Steps taken, and how many of them the last record covers.
-    if saved := run.restore():
+    if saved := run.restore() or {}:
         engine.load(saved["tensors"])
         step, recorded = saved["step"], saved["recorded"]
     else:
         engine.reset(run.seed)
+    generators = _generators(engine)
+    for kind, generator in generators.items():
+        generator.manual_seed(run.seed + 2**31)  # Not the numbers that drew the weights.
+        if kind in saved.get("random", {}):
+            generator.set_state(saved["random"][kind])
 
     def state() -> State:
-        return {"tensors": engine.state(), "step": step, "recorded": recorded}
+        random = {kind: generator.get_state() for kind, generator in generators.items()}
+        return {"tensors": engine.state(), "step": step, "recorded": recorded, "random": random}
 
     def between_batches() -> None:
         gate.step_aside()
         run.progress(step / params.steps)
         run.checkpoint(state)
 
-    indices = splits(engine.blueprint.images, params)
-    feed = _feed(engine.blueprint.images, indices.pop("train"), params, run.seed, step)
-    held_out = {name: index[:, None].to(engine.device) for name, index in indices.items()}
+    images = engine.blueprint.images
+    held_out = splits(images.source or images, params)
+    feed = _feed(images, held_out.pop("train"), params, run.seed, step)
     per_epoch = params.steps // params.epochs
     while recorded < params.steps:
         due = min(recorded + (params.record_every or per_epoch), params.steps)
@@ -56,7 +62,9 @@ def train(run: Run, params: ImageRun, engine: Engine) -> None:
         engine.model.eval()
         for name, split in held_out.items():
             engine.score_totals.zero_()
-            for rows in split.split(SCORE_BATCH[engine.device.type]):
+            for rows in images.batches(
+                split[:, None], SCORE_BATCH[engine.device.type], scoring=True
+            ):
                 engine.score(rows)
                 between_batches()
             metrics |= _means(name, engine.score_totals)
@@ -66,6 +74,16 @@ def train(run: Run, params: ImageRun, engine: Engine) -> None:
         run.report(epoch=epoch, step=step, **metrics)
 
 
+def _generators(engine: Engine) -> dict[str, torch.Generator]:
+    """Those that dropout draws from. The paper's models have none, and may share the process."""
+    if engine.blueprint.network.is_papers:
+        return {}
+    generators = {"cpu": torch.default_generator}
+    if engine.device.type == "cuda":
+        generators["cuda"] = torch.cuda.default_generators[engine.device.index]
+    return generators
+
+
 def _feed(
     images: Images, train: Tensor, params: ImageRun, seed: int, taken: int
 ) -> Iterator[tuple[Tensor, Tensor]]:
@@ -73,9 +91,12 @@ def _feed(
     per_epoch = math.ceil(len(train) / params.batch_size)
     for epoch in range(taken // per_epoch + 1, params.epochs + 1):
         steps = range(max(taken, (epoch - 1) * per_epoch) + 1, epoch * per_epoch + 1)
-        batches = epoch_rows(images, train, params.augment, seed, epoch).split(params.batch_size)
+        rows = epoch_rows(images, train, params.augment, seed, epoch)
+        batches = images.batches(
+            rows[(per_epoch - len(steps)) * params.batch_size :], params.batch_size
+        )
         numbers = torch.tensor(numbers_for(dict(params), steps), dtype=torch.float32)
-        yield from zip(batches[-len(steps) :], numbers.to(images.pixels.device), strict=True)
+        yield from zip(batches, numbers.to(images.pixels.device), strict=True)
 
 
 def _means(split: str, totals: Tensor) -> dict[str, float]:

@@ -29,8 +29,11 @@ def verify(fast: Engine, batches: Batches) -> None:
             # Each step starts from the same state, so that rounding does not add up.
             fast.load(plain.state())
             before = _parts(plain)
-            rows = epoch_rows(images, torch.arange(images.train), augment, 0, draw)[:size]
+            rows = epoch_rows(images, torch.arange(images.train), augment, 0, draw)[:size].to(
+                fast.device
+            )
             for engine in (plain, fast):
+                torch.manual_seed(draw)  # For dropout.
                 engine.step(rows, torch.tensor(probe, device=fast.device))
             expected, actual = _parts(plain), _parts(fast)
             for name, start in before.items():
@@ -44,6 +47,7 @@ def verify(fast: Engine, batches: Batches) -> None:
         rows = torch.arange(size, device=fast.device)[:, None]
         for engine in (plain, fast):
             engine.score_totals.zero_()
+            torch.manual_seed(0)
             engine.score(rows)
         _compare(
             f"the loss on {size} images", plain.score_totals[0], fast.score_totals[0], TOLERANCE

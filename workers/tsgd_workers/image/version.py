@@ -2,17 +2,19 @@
 
 import hashlib
 import inspect
+from importlib.metadata import version
 from pathlib import Path
 
 import torch
 
 from tsgd_sweep import Run, image, optimizers, transition
+from tsgd_sweep.data import arrays
 
 
 def training_version() -> str:
     workers = Path(__file__).parents[1]
     files = sorted([*workers.glob("image/*.py"), *workers.glob("optim/*.py")])
-    files += [Path(inspect.getfile(part)) for part in (image, optimizers, transition, Run)]
+    files += [Path(inspect.getfile(part)) for part in (arrays, image, optimizers, transition, Run)]
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in files))
-    digest.update(torch.__version__.encode())
+    digest.update(f"{torch.__version__} {version('torchvision')}".encode())
     return digest.hexdigest()[:12]

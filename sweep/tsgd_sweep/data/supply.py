@@ -8,8 +8,8 @@ from sqlalchemy import select
 
 from tsgd_sweep import lifecycle
 from tsgd_sweep.clock import Clock
-from tsgd_sweep.datasets import Datasets
-from tsgd_sweep.downloads import SOURCES, download
+from tsgd_sweep.data.downloads import SOURCES, download
+from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.errors import SweepError
 from tsgd_sweep.settings import Settings
 from tsgd_sweep.spec import Spec
@@ -57,7 +57,7 @@ class Supply:
         if not present[name].digest:
             error = failed.get(name)
             note = awaited(spec, self._download(name).progress)
-        elif present[name].model_copy(update={"digest": None}) == spec.datasets[name]:
+        elif present[name].is_sized_like(spec.datasets[name]):
             spec = spec.model_copy(update={"datasets": spec.datasets | {name: present[name]}})
             note = awaited(spec)
         else:

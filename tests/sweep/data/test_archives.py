@@ -11,11 +11,12 @@ import torchvision
 
 from tests.support.archives import cifar_files, idx_files, mirror, python2_pickle, tarball
 from tests.support.needs import need
-from tsgd_sweep import SweepError, downloads
-from tsgd_sweep.archives import read_arrays
-from tsgd_sweep.datasets import Datasets
-from tsgd_sweep.downloads import SOURCES, Source, download
-from tsgd_sweep.image import STANDARD_DATASETS
+from tsgd_sweep import SweepError
+from tsgd_sweep.data import downloads
+from tsgd_sweep.data.downloads import SOURCES, Source, download
+from tsgd_sweep.data.names import STANDARD_DATASETS
+from tsgd_sweep.data.reading import read
+from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.settings import Settings
 
 RANDOM = np.random.default_rng(0)
@@ -28,6 +29,10 @@ COLOUR, GREY = (
     }
     for shape in ((32, 32, 3), (28, 28))
 )
+
+
+def read_arrays(source):
+    return read(source).arrays
 
 
 def written(folder, files):
@@ -73,8 +78,8 @@ def test_idx_files_are_read_as_people_keep_them(tmp_path):
 def test_the_real_fashion_mnist_files_give_the_standard_data_set(tmp_path):
     folder = Path("/usr/share/datasets/fashion-mnist")
     need(folder.exists(), "Debian's dataset-fashion-mnist")
-    added = Datasets(tmp_path).add("Fashion-MNIST", folder)
-    assert added.model_copy(update={"digest": None}) == STANDARD_DATASETS["fashion_mnist"]
+    added = Datasets(tmp_path).add("Fashion-MNIST", read(folder))
+    assert added.is_sized_like(STANDARD_DATASETS["fashion_mnist"])
     assert read_arrays(folder)["y_train"][:5].tolist() == [9, 0, 0, 3, 0]
 
 
@@ -95,7 +100,7 @@ def test_a_pickle_never_runs_code(tmp_path):
         ({"a.tar.gz": tarball(cifar_files(COLOUR))[:-2000]}, "damaged"),
         ({"a.tar.gz": tarball(cifar_files(COLOUR))[:-8] + bytes(8)}, "damaged"),
         ({"a.tar.gz": tarball({"data_batch_1": b"x"})}, "lacks data_batch_2"),
-        ({"a.tar.gz": b"<html>Not found</html>"}, "of another kind"),
+        ({"a.tar.gz": b"<html>Not found</html>"}, "neither a CSV"),
         (dict(list(idx_files(GREY).items())[:3]), "lacks t10k-labels"),
         (
             idx_files(GREY) | {"t10k-labels-idx1-ubyte.gz": gzip.compress(b"\0\0\x08\1\0\0\0\3\1")},
@@ -135,7 +140,7 @@ def served(monkeypatch):
 def test_a_download_that_keeps_breaking_goes_on_where_it_was(tmp_path, served):
     with mirror(served, cut_after=5000) as (url, requests):
         settings = Settings(home=tmp_path, mirror=url)
-        assert download("cifar10", settings) == download("cifar10", settings)
+        assert download("cifar10", settings).digest == download("cifar10", settings).digest
     assert [start for _, start in requests] == list(
         range(0, len(served["/cifar10/c.tar.gz"]), 5000)
     )

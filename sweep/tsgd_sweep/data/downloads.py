@@ -10,7 +10,8 @@ from pathlib import Path
 import httpx
 from filelock import FileLock
 
-from tsgd_sweep.datasets import Datasets
+from tsgd_sweep.data.reading import read
+from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.errors import SweepError
 from tsgd_sweep.protocol import Dataset
 from tsgd_sweep.settings import PREFIX, Settings
@@ -85,7 +86,7 @@ def download(name: str, settings: Settings, progress: Progress = lambda _: None)
         progress("checking the files")
         # A copy that a user added meanwhile is theirs to keep.
         if not (dataset := datasets.all()[name]).digest:
-            dataset = datasets.add(name, next(folder.iterdir()))
+            dataset = datasets.add(name, read(next(folder.iterdir())))
         shutil.rmtree(folder)
         return dataset
 

@@ -1,0 +1,73 @@
+"""For a workload that reports once: each of its metrics against a parameter."""
+
+from dataclasses import replace
+from typing import Any
+
+from tsgd_dashboards import labels
+from tsgd_dashboards.figures import style
+from tsgd_dashboards.figures.axes import ParameterAxis, others, title_by
+from tsgd_dashboards.figures.curves import Line
+from tsgd_dashboards.figures.effects import DOTS
+from tsgd_dashboards.figures.style import Figure, Trace
+from tsgd_dashboards.view import View
+from tsgd_sweep.analysis.results import Results
+from tsgd_sweep.analysis.seeds import final_estimate
+from tsgd_sweep.analysis.slices import MOST_LINES, evenly, numeric, slice_along, values_of
+from tsgd_sweep.spec import SAMPLED
+
+MOST_RUNS = 200  # Each is read from the database.
+LIMIT = {"symbol": "circle-open", "size": 15, "color": style.BAD, "line": {"width": 1.5}}
+
+
+def by_value(results: Results, view: View, parameter: str, metric: str) -> Figure:
+    """In a grid, with a line for each value of a second parameter, unless the reader holds it."""
+    spec, held, axis = results.spec, view.held(results), ParameterAxis(results, parameter)
+    free = [name for name in spec.swept if name != parameter and name not in held]
+    second = next((n for n in free if len(values_of(results, n)) <= MOST_LINES), None)
+    second = second if spec.method == "grid" else None
+    colours = style.colours_of(results, second)
+    joined = spec.method not in SAMPLED and numeric(axis.values)
+    traces: list[Trace] = []
+    stopped: list[tuple[float, float]] = []
+    for key, (value, colour) in enumerate(colours.items()):
+        along = slice_along(results, parameter, held | ({second: value} if second else {}))
+        trials = evenly(along.trials, max(MOST_LINES, MOST_RUNS // len(colours) // len(spec.seeds)))
+        places = [axis.place(trial.point[parameter]) for trial in trials]
+        rows = [final_estimate(results, trial, metric) for trial in trials]
+        name = labels.settings([second], {second: value}) if second else "Mean"
+        whiskers = {"array": [row.margin for row in rows], "thickness": 1, "width": 2}
+        traces.append(
+            Line(key, name, colour).trace()
+            | {"x": places, "y": [row.mean for row in rows], "marker": {"size": 7}}
+            | {"mode": "lines+markers" if joined else "markers"}
+            | ({"error_y": whiskers} if not metric.endswith("seconds") else {})
+        )
+        stopped += [
+            (place, row.mean)
+            for place, row, trial in zip(places, rows, trials, strict=True)
+            if row.mean is not None and any(final_estimate(results, trial, "hit_limit").values)
+        ]
+    known = [y for trace in traces for y in trace["y"] if y is not None]
+    scale: dict[str, Any] = {}
+    if metric.endswith("seconds") and known and min(known) > 0:
+        scale = style.log_scale(min(known), max(known))
+    if stopped:
+        x, y = map(list, zip(*stopped, strict=True))
+        marks = {"name": "Hit the iteration limit", "x": x, "y": y, "hoverinfo": "skip"}
+        traces.append(DOTS | marks | {"marker": LIMIT})
+    spread = (
+        "One seed."
+        if len(spec.seeds) == 1
+        else f"Mean of {len(spec.seeds)} seeds{'' if scale else ', with its 95% interval'}."
+    )
+    rest = replace(
+        along, held={name: value for name, value in along.held.items() if name != second}
+    )
+    return style.figure(
+        title_by(labels.metric(metric), along),
+        f"{spread} {others(results, rest)}",
+        traces,
+        xaxis=axis.layout(),
+        yaxis=style.metric_axis(metric, **scale),
+        showlegend=len(traces) > 1,
+    )

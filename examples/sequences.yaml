@@ -1,0 +1,9 @@
+name: sequences
+workload: sequences
+method: tpe
+trials: 12
+pruner: median
+sampler_seed: 1
+parameters:
+  ur: { min: 0.03, max: 0.6, log: true }
+  transition: { min: 1/8, max: 3/4 }

@@ -1,0 +1,1 @@
+"""Data sets: reading users’ files, keeping them, and handing them to workloads."""

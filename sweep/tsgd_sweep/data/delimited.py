@@ -1,0 +1,183 @@
+"""Reads a CSV file with a label column into a table of numbers."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from tsgd_sweep.data.arrays import Array, Progress, Raw
+from tsgd_sweep.data.grid import Grid, read_grid
+from tsgd_sweep.data.numerals import decimal_mark, is_number, numbers_of, plain_numbers
+from tsgd_sweep.data.splits import SPLITS, assign
+from tsgd_sweep.data.text import MISSING, Place, names_as_labels
+from tsgd_sweep.errors import InvalidInput, quoted, suggest
+from tsgd_sweep.views import Decimal, ReadOptions
+
+LABELS = ("label", "labels", "class", "target", "y")
+ROW_NAMES = ("", "id", "unnamed: 0")  # As a feature, one could give the label away.
+TOTALS = ("total", "totals", "sum", "subtotal", "grand total", "average", "mean")
+MOST_CATEGORIES = 100
+LOOKS_NUMERIC = re.compile(r"[^\w]*(?:[A-Z]{3} ?)?\d")  # 12%, $5, EUR 3, (4), 7 kg, or a date.
+
+
+def read_delimited(
+    files: Mapping[str, list[tuple[str, str]]], options: ReadOptions, progress: Progress
+) -> Raw:
+    """`files` has the names and texts of each split."""
+    raw, places, splits = Raw({}), [], []
+    parts: dict[str, list[Array]] = {}
+    for split, file, text in ((split, *each) for split, named in files.items() for each in named):
+        grid = read_grid(file, text, progress)
+        raw.notes += [f"Left out: the lines of {file} above line {grid.lines[0]}."] * bool(
+            grid.above
+        )
+        own, lines = _columns(file, grid, options)
+        if parts and (odd := sorted(own.keys() ^ parts.keys())):
+            raise InvalidInput(file, f"the columns {quoted(odd)} are not in every file.")
+        for name, cells in own.items():
+            parts.setdefault(name, []).append(cells)
+        places += [(file, line) for line in lines]
+        splits += [split] * len(lines)
+
+    def place(row: int) -> str:
+        return "{}, line {}".format(*places[row])
+
+    columns = {name: np.concatenate(cells) for name, cells in parts.items()}
+    label = _label_column(file, [*columns], options.label)
+    _drop_ignored(columns, label, options.ignore, raw.notes)
+    rows = _rows_by_split(columns, label, np.array(splits), raw.notes)
+    decimal = options.decimal or decimal_mark(columns, grid.delimiter, place)
+    y = _labels(columns.pop(label), decimal, place)
+    if not columns:
+        raise InvalidInput(file, "it has no column beside the label.")
+    raw.notes.insert(0, f"The label is the column {quoted(label)}.")
+    raw.notes += ["Its decimal mark is the comma."] * (decimal == "comma")
+    features = []
+    for done, (name, cells) in enumerate(columns.items()):
+        progress("Reading columns", done, len(columns))
+        features.append(_feature(name, cells, decimal, place, raw.notes))
+    x = np.column_stack(features)
+    for split, mask in rows.items():
+        raw.arrays |= {f"x_{split}": x[mask], f"y_{split}": y[mask]}
+    return raw
+
+
+def _columns(file: str, grid: Grid, options: ReadOptions) -> tuple[dict[str, Array], list[int]]:
+    """By their names in lower case; without a header, by their numbers from 1."""
+    first, second = (grid.cells[row].tolist() for row in (0, min(1, len(grid.lines) - 1)))
+    names = [" ".join(cell.lower().split()) for cell in first]
+    wanted = [options.label.lower()] if options.label and not options.label.isdecimal() else LABELS
+    has_header = (
+        any(name in wanted for name in names if name != "y")
+        or not any(map(is_number, first))
+        or any(is_number(b) and not is_number(a) for a, b in zip(first, second, strict=True) if a)
+    )
+    if not has_header:
+        names = [str(number) for number in range(1, len(names) + 1)]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise InvalidInput(
+            f"{file}, line {grid.lines[0]}",
+            f"two columns are called {quoted(twice)}. Give each a name of its own.",
+        )
+    cells, lines = grid.cells[int(has_header) :], grid.lines[int(has_header) :]
+    if not lines:
+        raise InvalidInput(file, "it has a header, but no rows.")
+    if has_header and (again := np.flatnonzero((cells == grid.cells[0]).all(axis=1))).size:
+        raise InvalidInput(f"{file}, line {lines[again[0]]}", "it repeats the header. Remove it.")
+    for column, cell in enumerate(cells[-1].tolist()):
+        if cell.lower().rstrip(":") in TOTALS and (cells[:, column] == cell).sum() == 1:
+            raise InvalidInput(
+                f"{file}, line {lines[-1]}", f"{quoted(cell)} marks a row of totals. Remove it."
+            )
+    return dict(zip(names, cells.T, strict=True)), lines
+
+
+def _find(typed: str, names: Sequence[str], option: str) -> str:
+    if (name := " ".join(typed.lower().split())) in names:
+        return name
+    if name.isdecimal() and len(name) < 9 and 1 <= int(name) <= len(names):
+        return names[int(name) - 1]
+    raise InvalidInput(option, f"there is no column {quoted(typed)}. {suggest(name, names[:50])}")
+
+
+def _label_column(file: str, names: Sequence[str], typed: str | None) -> str:
+    if typed:
+        return _find(typed, names, "label")
+    # Beside an x, y is a coordinate.
+    usual = [name for name in names if name in LABELS and (name != "y" or "x" not in names)]
+    if len(usual) != 1:
+        shown = ", ".join(names if len(names) <= 30 else [*names[:15], "…", *names[-5:]])
+        raise InvalidInput(
+            file,
+            "say which column is the label, by name or by number: --label COLUMN. "
+            f"Its columns are {shown[:1000]}.",
+        )
+    return usual[0]
+
+
+def _drop_ignored(
+    columns: dict[str, Array], label: str, typed: Sequence[str], notes: list[str]
+) -> None:
+    names = [*columns]
+    ignored = {_find(each, names, "ignore") for each in typed} | {*ROW_NAMES} & {names[0], "id"}
+    for name in names:
+        if name in ignored and name != label:
+            del columns[name]
+            notes.append(f"Left out: the column {quoted(name) if name else 'without a name'}.")
+
+
+def _rows_by_split(
+    columns: dict[str, Array], label: str, of_files: Array, notes: list[str]
+) -> dict[str, Array]:
+    """A column `split` can take the place of separate files."""
+    if "split" in columns and label != "split":
+        named = [SPLITS.get(cell.lower()) for cell in columns["split"].tolist()]
+        if None not in named and "train" in named:
+            del columns["split"]
+            sources = assign(set(filter(None, named)), notes)
+            return {split: np.isin(np.array(named), each) for split, each in sources.items()}
+    return {split: of_files == split for split in dict.fromkeys(of_files.tolist())}
+
+
+def _numbers(cells: Array, decimal: Decimal) -> Array:
+    plain = plain_numbers(cells) if decimal == "point" else None
+    return numbers_of(cells, decimal) if plain is None else plain
+
+
+def _labels(cells: Array, decimal: Decimal, place: Place) -> Array:
+    numbers = _numbers(cells, decimal)
+    return numbers if np.isfinite(numbers).all() else names_as_labels(cells.tolist(), place)
+
+
+def _feature(name: str, cells: Array, decimal: Decimal, place: Place, notes: list[str]) -> Array:
+    """Numbers as they are; two words as 0 and 1; more words as a column for each."""
+    numbers = _numbers(cells, decimal)
+    if not (bad := np.flatnonzero(~np.isfinite(numbers))).size:
+        return numbers
+    words, places = np.unique(np.strings.lower(cells), return_inverse=True)
+    mend = f"or leave the column out: --ignore {quoted(name)}"
+    if (gaps := np.flatnonzero(np.isin(words.tolist(), MISSING)[places])).size:
+        raise InvalidInput(
+            f"{place(gaps[0])}, column {name}",
+            f"the value is missing ({gaps.size:,} in this column). Fill them in, {mend}",
+        )
+    if len(bad) < len(cells) / 2 or all(map(LOOKS_NUMERIC.match, cells[bad[:100]].tolist())):
+        raise InvalidInput(
+            f"{place(bad[0])}, column {name}",
+            f"{quoted(cells[bad[0]])} is not a plain number with a decimal {decimal}. "
+            f"Save such cells without units or formats, {mend}",
+        )
+    if len(words) > min(MOST_CATEGORIES, max(2, len(cells) // 2)):
+        raise InvalidInput(
+            f"column {name}",
+            f"it has {len(words):,} different texts, too many for categories. "
+            f"Turn them into numbers, {mend}",
+        )
+    if len(words) <= 2:
+        notes.append(f"The column {quoted(name)} is 1 for {quoted(words[-1])}, and else 0.")
+        return np.asarray(places == len(words) - 1, dtype=np.float64)
+    notes.append(
+        f"The column {quoted(name)} is {len(words)} features, one for each text from A to Z."
+    )
+    return np.eye(len(words))[places]

@@ -1,0 +1,120 @@
+"""Which workers there are, what they offer, and that they still hold their runs."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+
+from sqlalchemy import ColumnElement, delete, select, update
+from sqlalchemy.orm import Session
+
+from tsgd_sweep import lifecycle
+from tsgd_sweep.clock import Clock
+from tsgd_sweep.errors import NotFound, SweepError
+from tsgd_sweep.models import ModelSchema
+from tsgd_sweep.monitoring import Monitoring
+from tsgd_sweep.protocol import Heartbeat, Registration, Renewal
+from tsgd_sweep.store.database import Database
+from tsgd_sweep.store.tables import ModelRow, RunRow, SweepRow, WorkerRow, WorkloadRow
+from tsgd_sweep.workload import WorkloadSchema
+
+REMEMBERED = timedelta(days=1)  # For how long a worker that fell silent shows in the metrics.
+
+log = logging.getLogger(__name__)
+
+
+class Roster:
+    def __init__(
+        self, database: Database, lease: timedelta, monitoring: Monitoring, clock: Clock
+    ) -> None:
+        self._database = database
+        self._monitoring = monitoring
+        self._clock = clock
+        self.lease = lease
+
+    def register(self, worker_id: str, worker: Registration) -> None:
+        """The newest worker's schemas are the ones that new sweeps are checked against."""
+        now = self._clock()
+        with self._database.write() as session:
+            offered: list[WorkloadSchema | ModelSchema] = [*worker.workloads, *worker.models]
+            for schema in sorted(offered, key=lambda schema: schema.name):
+                table = ModelRow if isinstance(schema, ModelSchema) else WorkloadRow
+                self._database.upsert(session, table, {"name": schema.name, "schema": schema})
+            row = worker.model_dump(exclude={"workloads", "models"}) | {
+                "id": worker_id,
+                "workloads": worker.offers,
+                "versions": {each.name: each.version for each in worker.workloads if each.version},
+                "first_seen": now,
+                "last_seen": now,
+            }
+            self._database.upsert(session, WorkerRow, row)
+
+    def heartbeats(self, beats: Sequence[tuple[str, Heartbeat]]) -> list[Renewal | SweepError]:
+        """Renew the leases of any number of workers, in one transaction."""
+        now, latest = self._clock(), dict(beats)
+        tokens = [token for _, beat in beats for token in beat.leases]
+        with self._database.write() as session:
+            known = session.execute(
+                select(WorkerRow.id, WorkerRow.slots, WorkerRow.note)
+                .where(WorkerRow.id.in_(latest))
+                .order_by(WorkerRow.id)
+                .with_for_update()
+            ).all()
+            session.execute(update(WorkerRow).where(WorkerRow.id.in_(latest)).values(last_seen=now))
+            for worker_id, slots, note in known:
+                if ((beat := latest[worker_id]).slots, beat.note) != (slots, note):
+                    changed = update(WorkerRow).where(WorkerRow.id == worker_id)
+                    session.execute(changed.values(slots=beat.slots, note=beat.note))
+            held = session.execute(
+                select(RunRow.id, RunRow.lease_token, SweepRow.state)
+                .join(SweepRow)
+                .where(RunRow.lease_token.in_(tokens), RunRow.state == "running")
+                .order_by(RunRow.id)
+                .with_for_update(of=RunRow)
+            ).all()
+            if held:
+                renewed = update(RunRow).where(RunRow.id.in_([run.id for run in held]))
+                session.execute(renewed.values(lease_expires=now + self.lease))
+        states, listed = {run.lease_token: run.state for run in held}, {row.id for row in known}
+        return [
+            Renewal(
+                lease_seconds=self.lease.total_seconds(),
+                lost=[token for token in beat.leases if token not in states],
+                paused=[token for token in beat.leases if states.get(token) == "paused"],
+            )
+            if worker_id in listed
+            else NotFound("This worker is not registered. Register it again.")
+            for worker_id, beat in beats
+        ]
+
+    def leave(self, worker_id: str) -> None:
+        """The worker is stopping. Whatever it still holds goes back to the queue."""
+        for _, run in self._each_running(RunRow.worker_id == worker_id):
+            lifecycle.release(run)
+        with self._database.write() as session:
+            session.execute(delete(WorkerRow).where(WorkerRow.id == worker_id))
+
+    def expire_leases(self) -> None:
+        now = self._clock()
+        for session, run in self._each_running(RunRow.lease_expires < now):
+            run.lease_token, cause = None, f"The worker {run.worker_name} stopped answering."
+            lifecycle.interrupt(session, run, now, cause)
+            self._monitoring.attempts.labels("lease_expired").inc()
+            log.warning("Sweep %d, run %d: %s. %s", run.sweep_id, run.id, run.state, cause)
+
+    def forget_old_workers(self) -> None:
+        with self._database.write() as session:
+            session.execute(
+                delete(WorkerRow).where(WorkerRow.last_seen < self._clock() - REMEMBERED)
+            )
+
+    def _each_running(self, which: ColumnElement[bool]) -> Iterator[tuple[Session, RunRow]]:
+        """Each locked with its sweep, in a transaction of its own."""
+        running = which & (RunRow.state == "running")
+        with self._database.read() as session:
+            run_ids = session.scalars(select(RunRow.id).where(running)).all()
+        for run_id in run_ids:
+            with self._database.write() as session:
+                query = select(RunRow).where(running, RunRow.id == run_id).with_for_update()
+                if run := session.scalar(query):
+                    lifecycle.touch(session, run.sweep_id)
+                    yield session, run

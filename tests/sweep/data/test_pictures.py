@@ -1,0 +1,139 @@
+import shutil
+import tarfile
+import unicodedata
+import zipfile
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tsgd_sweep import SweepError, limits
+from tsgd_sweep.data.reading import read
+from tsgd_sweep.data.store import Datasets
+from tsgd_sweep.views import ReadOptions
+
+PIXELS = np.random.default_rng(0).integers(256, size=(10, 6, 8, 3), dtype=np.uint8)
+LABELS = ["bär"] * 5 + ["cat"] * 5
+
+
+def put(path, pixels=PIXELS[0], **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    (Image.fromarray(pixels) if isinstance(pixels, np.ndarray) else pixels).save(path, **options)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for number, (label, pixels) in enumerate(zip(LABELS, PIXELS, strict=True)):
+        put(tmp_path / f"pets/{label}/{number}.{('png', 'BMP', 'tiff')[number % 3]}", pixels)
+    return tmp_path / "pets"
+
+
+def test_a_folder_a_zip_and_a_tarball_with_clutter_give_the_same_pixels(folder, tmp_path):
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    with (
+        zipfile.ZipFile(tmp_path / "mac.zip", "w") as mac,
+        zipfile.ZipFile(tmp_path / "win.zip", "w") as win,
+    ):
+        for path in reversed(files):
+            name = str(path.relative_to(tmp_path))
+            mac.write(path, unicodedata.normalize("NFD", f"outer/{name}"))
+            mac.writestr(f"__MACOSX/{name}", b"junk")
+            win.writestr(name.replace("/", "\\"), path.read_bytes())
+    for stray in (".DS_Store", "cat/Thumbs.db", "cat/._5.png", "cat/notes.txt", "README"):
+        (folder / stray).write_bytes(b"junk")
+    put(folder / "cat/.ipynb_checkpoints/5.png")
+    put(folder / "preview.png")
+    (folder / "cat/loop").symlink_to(folder)
+    with tarfile.open(tmp_path / "pets.tgz", "w:gz") as tar:
+        tar.add(folder, "./pets")
+    for source in ("pets", ".", "mac.zip", "win.zip", "pets.tgz"):
+        raw = read(tmp_path / source)
+        np.testing.assert_equal(raw.arrays, {"x_train": PIXELS, "y_train": LABELS})
+    assert "preview.png" in raw.notes[0]
+
+
+def test_each_kind_of_pixel_is_read_as_it_looks(tmp_path):
+    full = np.ones((4, 4), np.uint8)
+    palette = Image.new("RGB", (4, 4), (255, 0, 0)).convert("P")
+    kinds = {
+        "a_grey.png": (full * 7, (7, 7, 7)),
+        "b_clear.png": (np.dstack([full * 0] * 4), (255, 255, 255)),
+        "c_opaque.png": (np.dstack([full, 2 * full, 3 * full, 255 * full]), (1, 2, 3)),
+        "d_deep.png": (full.astype(np.uint16) * 0x8040, (128, 128, 128)),
+        "e_palette.gif": (palette, (255, 0, 0)),
+        "f_ink.tif": (Image.new("CMYK", (4, 4), (255, 0, 0, 0)), (0, 255, 255)),
+        "g_large.png": (np.full((40, 90), 9, np.uint8), (9, 9, 9)),
+    }
+    for name, (pixels, _) in kinds.items():
+        put(tmp_path / name[0] / name, pixels)
+    raw = read(tmp_path)
+    expected = np.array([colour for _, colour in kinds.values()])[:, None, None]
+    np.testing.assert_equal(raw.arrays["x_train"], np.broadcast_to(expected, (7, 4, 4, 3)))
+    assert [note.rpartition(": ")[2] for note in raw.notes] == ["1 of the images."] * 3
+
+
+def test_a_photo_is_turned_as_its_camera_says(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6  # Turn it clockwise.
+    for label in "ab":
+        put(tmp_path / label / "1.png", PIXELS[0, :, :, 0], exif=exif)
+    np.testing.assert_equal(read(tmp_path).arrays["x_train"][0], np.rot90(PIXELS[0, :, :, :1], -1))
+
+
+def test_large_photos_are_scaled_down_unless_a_size_is_asked_for(tmp_path):
+    for label in "ab":
+        put(tmp_path / label / "1.jpg", Image.new("RGB", (1200, 900), "white"))
+    assert read(tmp_path).arrays["x_train"].shape == (2, 96, 128, 3)
+    assert read(tmp_path, ReadOptions(size=224)).arrays["x_train"].shape == (2, 224, 224, 3)
+
+
+@pytest.mark.parametrize(
+    ("splits", "sizes"),
+    [
+        (["Train", "Test"], (10, 10, False)),
+        (["training", "val"], (10, 10, False)),
+        (["train", "valid", "test"], (20, 10, False)),
+        (["train"], (8, 2, True)),
+    ],
+)
+def test_folders_named_for_splits_are_the_splits(folder, tmp_path, splits, sizes):
+    for split in splits:
+        shutil.copytree(folder, tmp_path / "all" / split)
+    added = Datasets(tmp_path).add("pets", read(tmp_path / "all"))
+    assert (added.train, added.test, added.split_made) == sizes
+    assert [count.label for count in added.counts] == ["bär", "cat"]
+
+
+def test_a_test_folder_without_labels_is_left_out_and_one_elsewhere_is_used(folder, tmp_path):
+    shutil.copytree(folder, tmp_path / "all/train")
+    put(tmp_path / "all/test/1.png")
+    assert list(read(tmp_path / "all").arrays) == ["x_train", "y_train"]
+    assert len(read(tmp_path / "all/train", test=folder).arrays["x_test"]) == 10
+
+
+@pytest.mark.parametrize("labels", [["car", "train"], [2, 10]])
+def test_a_class_may_be_called_train_or_have_a_number(tmp_path, labels):
+    for label in labels:
+        put(tmp_path / f"{label}/1.png")
+    assert np.unique(read(tmp_path).arrays["y_train"]).tolist() == labels
+
+
+@pytest.mark.parametrize(
+    ("name", "cut", "message"),
+    [("x.png", 0, "none of PNG"), ("x.png", 100, "cannot be read"), ("x.heic", 3, "Convert it")],
+)
+def test_a_bad_image_is_named(folder, name, cut, message):
+    (folder / "cat" / name).write_bytes((folder / "bär/0.png").read_bytes()[:cut])
+    with pytest.raises(SweepError, match=f"cat/{name}: .*{message}"):
+        read(folder)
+
+
+def test_images_without_classes_or_beyond_the_limits_are_refused(folder, monkeypatch):
+    with pytest.raises(SweepError, match="two or more class folders"):
+        read(folder / "cat")
+    monkeypatch.setattr(limits, "UPLOAD_BYTES", 2**20)
+    with pytest.raises(SweepError, match=r"room for. Make the images smaller"):
+        read(folder, ReadOptions(size=1000))
+    monkeypatch.setattr(limits, "FILES", 9)
+    with pytest.raises(SweepError, match="more than 9 files"):
+        read(folder)
