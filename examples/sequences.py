@@ -17,7 +17,7 @@ BATCHES, BATCH_SIZE = 40, 64
 
 def problems(count: int, length: int, seed: int, device: str):
     generator = torch.Generator().manual_seed(seed)
-    numbers = torch.rand(count, length, generator=generator)
+    numbers = 2 * torch.rand(count, length, generator=generator) - 1
     marks = (torch.rand(count, length, generator=generator).argsort() < 2).float()
     return torch.stack([numbers, marks], 2).to(device), (numbers * marks).sum(1).to(device)
 

@@ -5,5 +5,5 @@ trials: 12
 pruner: median
 sampler_seed: 1
 parameters:
-  ur: { min: 0.03, max: 0.6, log: true }
+  ur: { min: 0.01, max: 0.3, log: true }
   transition: { min: 1/8, max: 3/4 }

@@ -177,7 +177,7 @@ def _feature(name: str, cells: Array, decimal: Decimal, place: Place, notes: lis
     if len(words) <= 2:
         notes.append(f"The column {quoted(name)} is 1 for {quoted(words[-1])}, and else 0.")
         return np.asarray(places == len(words) - 1, dtype=np.float64)
-    notes.append(
-        f"The column {quoted(name)} is {len(words)} features, one for each text from A to Z."
-    )
+    counted = map("{} ({:,})".format, map(quoted, words[:12].tolist()), np.bincount(places))
+    more = ", …" * (len(words) > 12)
+    notes.append(f"The column {quoted(name)} is {len(words)} features: {', '.join(counted)}{more}.")
     return np.eye(len(words))[places]

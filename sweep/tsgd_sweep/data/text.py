@@ -1,5 +1,6 @@
 """The lines of a text file, and the labels in them."""
 
+import unicodedata
 import re
 from collections.abc import Callable, Iterator
 
@@ -20,7 +21,7 @@ def decoded(content: bytes, file: str) -> str:
         line = content.count(b"\n", 0, error.start) + 1
     else:
         if "\0" not in text:
-            return text.replace("\xa0", " ")
+            return unicodedata.normalize("NFC", text).replace("\xa0", " ")
         line = 1
     raise InvalidInput(
         f"{file}, line {line}",
@@ -40,7 +41,9 @@ def names_as_labels(cells: list[str], place: Place) -> Array:
     for cell, row in sorted(first_rows.items(), key=lambda item: item[1]):
         if cell.lower() in MISSING:
             raise InvalidInput(place(row), "its label is missing. Fill it in, or remove the line.")
-        if (other := spellings.setdefault(parse_text(cell, place(row)).lower(), cell)) != cell:
+        # As classes, the letters a and A do differ.
+        key = parse_text(cell, place(row)).lower().rstrip(".") if len(cell) > 1 else cell
+        if (other := spellings.setdefault(key, cell)) != cell:
             raise InvalidInput(
                 place(row), f"its label {quoted(cell)} is also spelled {quoted(other)}. Use one."
             )

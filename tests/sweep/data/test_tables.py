@@ -51,8 +51,9 @@ def parse(tmp_path_factory):
         "".join(f"{number or ''},{line}\n" for number, line in enumerate(CSV.splitlines())),
         "".join(f"{number or 'ID'},{line}\n" for number, line in enumerate(CSV.splitlines())),
         bz2.compress(CSV.encode()),
+        CSV.replace("é", "e\u0301", 1),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_csv_as_spreadsheets_save_it_gives_the_clean_table(parse, content):
     np.testing.assert_equal(parse(content).arrays, {"x_train": X, "y_train": ["ant", "bée"] * 2})
