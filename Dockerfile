@@ -1,6 +1,6 @@
 FROM python:3.12-slim
 
-# torch.compile builds its GPU launchers with a C compiler. This image has Python's headers.
+# torch.compile needs a compiler, and so do LIBLINEAR and LIBSVM. This image has Python's headers.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends g++ \
     && rm -rf /var/lib/apt/lists/*
@@ -8,7 +8,7 @@ RUN apt-get update \
 # Dependencies first: they are several GB, and a change to the source should not fetch them again.
 WORKDIR /src
 COPY pyproject.toml ./
-RUN python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" > /tmp/requirements.txt \
+RUN python -c "import tomllib; project = tomllib.load(open('pyproject.toml', 'rb'))['project']; print(*project['dependencies'], *project['optional-dependencies']['svm'], sep='\n')" > /tmp/requirements.txt \
     && pip install --no-cache-dir --requirement /tmp/requirements.txt
 
 COPY README.md ./

@@ -24,6 +24,8 @@ bench: .venv/installed-dev
 bench-service: .venv/installed-dev
 	$(BIN)/python -m benchmarks.dashboard
 	$(BIN)/python -m benchmarks.queueing
+	$(BIN)/python -m benchmarks.load
+	$(BIN)/python -m benchmarks.everything
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,6 +1,8 @@
 """Large sweeps of made-up curves, written straight into a store: training them would take days."""
 
+import hashlib
 import json
+import math
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -12,7 +14,7 @@ from sqlalchemy import insert, select, update
 from tsgd_sweep import search
 from tsgd_sweep.clock import utc_now
 from tsgd_sweep.service import Service
-from tsgd_sweep.store.tables import RecordRow, RunRow, TrialRow
+from tsgd_sweep.store.tables import RecordRow, RunRow, SweepRow, TrialRow
 
 EPOCHS = 200
 SPACE = {
@@ -29,7 +31,7 @@ def accuracies(params: dict, number: int) -> list[float]:
 
 
 def record(epoch: int, accuracy: float) -> dict:
-    fits = {"train_loss": -np.log(accuracy), "train_accuracy": accuracy}
+    fits = {"train_loss": -math.log(accuracy), "train_accuracy": accuracy}
     return {
         "epoch": epoch,
         "step": 10 * epoch,
@@ -38,16 +40,33 @@ def record(epoch: int, accuracy: float) -> dict:
     } | fits
 
 
+def blob(size: int) -> tuple[bytes, str]:
+    content = np.random.default_rng(0).bytes(size)
+    return content, hashlib.sha256(content).hexdigest()
+
+
 def fill(service: Service, trials: int) -> int:
     """A random sweep in which all but the last trial are complete."""
     parameters = SPACE | {"dataset": "digits"}
     sweep = {"method": "random", "trials": trials + 1, "sampler_seed": 1, "parameters": parameters}
+    return _completed(service, sweep, slice(-1), untold=False)
+
+
+def finished(service: Service, sweep: dict) -> int:
+    """With its Optuna study, as the service would have left it."""
+    sweep_id = _completed(service, sweep, slice(None), untold=True)
+    while service.upkeep.settle():
+        pass
+    return sweep_id
+
+
+def _completed(service: Service, sweep: dict, which: slice, untold: bool) -> int:
     sweep_id = service.sweeps.submit(json.dumps(sweep).encode())
     with service.database.write() as session:
-        query = select(RunRow.id, TrialRow.id, TrialRow.number, TrialRow.params).join(TrialRow)
+        query = select(RunRow.id, TrialRow.id, TrialRow.params).join(TrialRow)
         rows = session.execute(query.where(RunRow.sweep_id == sweep_id).order_by(RunRow.id)).all()
-        runs, ended = [], []
-        for run_id, trial_id, number, params in rows[:-1]:
+        runs, ended = [], {}
+        for number, (run_id, trial_id, params) in enumerate(rows[which]):
             curve = accuracies(params, number)
             records = [
                 {"run_id": run_id, "position": n, "metrics": record(n + 1, accuracy)}
@@ -57,9 +76,10 @@ def fill(service: Service, trials: int) -> int:
             done = {"state": "complete", "value": curve[-1]}
             more = {"records": EPOCHS, "progress": 1, "seconds": 120, "finished_at": utc_now()}
             runs.append({"id": run_id, "other_value": max(curve)} | done | more)
-            ended.append({"id": trial_id} | done)
+            ended[trial_id] = {"id": trial_id, "untold": untold} | done
         session.execute(update(RunRow), runs)
-        session.execute(update(TrialRow), ended)
+        session.execute(update(TrialRow), [*ended.values()])
+        session.get_one(SweepRow, sweep_id).state = "running"
     return sweep_id
 
 

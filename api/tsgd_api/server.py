@@ -2,6 +2,7 @@
 
 import logging
 import os
+import resource
 import socket
 import subprocess
 import sys
@@ -22,6 +23,7 @@ from tsgd_sweep.service import Service
 from tsgd_sweep.settings import PREFIX, Settings
 
 WORKER_EXIT_SECONDS = 10
+MOST_FILES = 65_536
 LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 log = logging.getLogger(__name__)
@@ -41,6 +43,10 @@ class Address:
 
 @contextmanager
 def serving(settings: Settings, host: str, port: int) -> Iterator[Address]:
+    # Each worker holds a few connections, and the usual limit of open files is 1,024.
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, MOST_FILES), most))
     with _listen(host, port) as listener:
         service = Service(settings)
         token = token_for(host, settings)

@@ -7,7 +7,7 @@ from fractions import Fraction
 from tsgd_sweep.parameters import Params, Value
 from tsgd_sweep.views import DatasetView, Metric, SweepView
 
-SYMBOLS = {"gamma": "γ", "ur": "UR", "lr": "LR"}
+SYMBOLS = {"gamma": "γ", "ur": "UR", "lr": "LR", "c": "C"}
 TRANSITION_FORMS = ("gamma", "transition")
 HEADINGS = {
     "gamma": "γ, which sets the transition",
@@ -80,7 +80,7 @@ def value(parameter: str, given: Value, digits: int = 6) -> str:
     if not isinstance(given, float):
         return str(given)
     fraction, power = math.frexp(given)
-    if fraction == 0.5 and not -3 <= power <= 11 and parameter not in FORMATS:
+    if fraction == 0.5 and not -2 <= power <= 11 and parameter not in FORMATS:
         return f"2^{power - 1}"
     return FORMATS[parameter](given) if parameter in FORMATS else f"{given:.{digits}g}"
 
@@ -166,6 +166,7 @@ def dataset(data: DatasetView) -> list[str]:
     """What was understood of it."""
     rows = count(data.train + data.test, "image" if len(data.shape) == 3 else "row")
     how = "a fixed stratified split" if data.split_made else "its own split"
+    how += ". The SVMs cross-validate on all" * (data.split_made and len(data.shape) == 1)
     return [
         f"{rows} of {shape(data)}; the label is {'one of ' * (data.classes > 1)}{target(data)}.",
         f"{data.train:,} to train on and {data.test:,} to test: {how}.",

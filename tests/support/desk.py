@@ -69,9 +69,12 @@ class Desk:
         return self.service.sweeps.submit(json.dumps(sweep).encode())
 
     def claim(self, token=None):
+        return self.ask(token).claim
+
+    def ask(self, token=None):
         names = [schema.name for schema in self.schemas]
         request = ClaimRequest(worker=self.worker, token=token or uuid.uuid4().hex, offers=names)
-        return self.service.claims.claim(request).claim
+        return self.service.claims.claim(request)
 
     def report(self, claim, records=(), start=0, **fields):
         self._sequence += 1

@@ -113,7 +113,7 @@ def test_primal_against_dual_says_which_suits_the_data(desk, dual_seconds, dual_
     found = sensitivity(results := desk.service.results(sweep_id))
     said, why = answers.solver(found, *found.solvers)
     assert said == heading
-    assert f"At the best, c = 8, it takes 8.0 s against {8 * dual_seconds:.1f} s" in why
+    assert f"At the best, C = 8, it takes 8.0 s against {8 * dual_seconds:.1f} s" in why
     primal, dual, marks = catalog.draw(results, "fit_seconds_by_c")["data"]
     assert (primal["y"], dual["y"]) == ([1, 8], [dual_seconds, 8 * dual_seconds])
     assert (marks["x"], marks["y"]) == ([1], [8 * dual_seconds])

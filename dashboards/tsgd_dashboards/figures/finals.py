@@ -16,6 +16,7 @@ from tsgd_sweep.analysis.slices import MOST_LINES, evenly, numeric, slice_along,
 from tsgd_sweep.spec import SAMPLED
 
 MOST_RUNS = 200  # Each is read from the database.
+LEAST_SPAN = 0.01  # Of an accuracy's axis, so that a flat line looks flat.
 LIMIT = {"symbol": "circle-open", "size": 15, "color": style.BAD, "line": {"width": 1.5}}
 
 
@@ -34,7 +35,7 @@ def by_value(results: Results, view: View, parameter: str, metric: str) -> Figur
         trials = evenly(along.trials, max(MOST_LINES, MOST_RUNS // len(colours) // len(spec.seeds)))
         places = [axis.place(trial.point[parameter]) for trial in trials]
         rows = [final_estimate(results, trial, metric) for trial in trials]
-        name = labels.settings([second], {second: value}) if second else "Mean"
+        name = labels.value(second, value) if second else "Mean"
         whiskers = {"array": [row.margin for row in rows], "thickness": 1, "width": 2}
         traces.append(
             Line(key, name, colour).trace()
@@ -51,20 +52,25 @@ def by_value(results: Results, view: View, parameter: str, metric: str) -> Figur
     scale: dict[str, Any] = {}
     if metric.endswith("seconds") and known and min(known) > 0:
         scale = style.log_scale(min(known), max(known))
+    elif labels.is_accuracy(metric) and known and max(known) - min(known) < LEAST_SPAN / 2:
+        middle = (min(known) + max(known)) / 2
+        scale = {
+            "autorangeoptions": {
+                "include": [middle - LEAST_SPAN / 2, min(1, middle + LEAST_SPAN / 2)]
+            }
+        }
     if stopped:
         x, y = map(list, zip(*stopped, strict=True))
         marks = {"name": "Hit the iteration limit", "x": x, "y": y, "hoverinfo": "skip"}
         traces.append(DOTS | marks | {"marker": LIMIT})
-    spread = (
-        "One seed."
-        if len(spec.seeds) == 1
-        else f"Mean of {len(spec.seeds)} seeds{'' if scale else ', with its 95% interval'}."
-    )
+    interval = ", with its 95% interval" * (not metric.endswith("seconds"))
+    spread = f"Mean of {len(spec.seeds)} seeds{interval}." if len(spec.seeds) > 1 else "One seed."
     rest = replace(
         along, held={name: value for name, value in along.held.items() if name != second}
     )
     return style.figure(
-        title_by(labels.metric(metric), along),
+        title_by(labels.metric(metric), along)
+        + (f", for each {labels.name(second)}" if second else ""),
         f"{spread} {others(results, rest)}",
         traces,
         xaxis=axis.layout(),

@@ -48,7 +48,7 @@ def heat_map(results: Results, view: View) -> Figure:
                 missing.append((i, j))
     columns, rows, metric = range(len(x.values)), range(len(y.values)), results.spec.metric.name
     z = [[cells[i, j].value if (i, j) in cells else None for i in columns] for j in rows]
-    scale = _colour_scale(results)
+    scale = _colour_scale(results, "z")
     heat = {"type": "heatmap", "x": [*columns], "y": [*rows], "z": z, "xgap": 2, "ygap": 2}
     heat |= {"text": [[labels.result(v, metric) * (v is not None) for v in row] for row in z]}
     heat |= {"hovertemplate": "%{text}<extra></extra>", "hoverongaps": False}
@@ -97,7 +97,7 @@ def scatter_map(results: Results, _: View) -> Figure:
     traces = [
         _marks("Trials", at(complete))
         | {
-            "marker": coloured | _colour_scale(results),
+            "marker": coloured | _colour_scale(results, "c"),
             "showlegend": False,
             "hoverinfo": "x+y+text",
         }
@@ -202,10 +202,14 @@ def _near_best(results: Results, trials: Sequence[TrialResult]) -> set[int]:
     }
 
 
-def _colour_scale(results: Results) -> dict[str, Any]:
+def _colour_scale(results: Results, kind: str) -> dict[str, Any]:
     metric = results.spec.metric
     ticks = {"tickformat": ".1~%"} if labels.is_accuracy(metric.name) else {}
-    return {
+    # Differences within the tolerance must not span the whole scale.
+    values = [value for trial in results.trials if (value := trial.value) is not None] or [0.0]
+    short = max(0, 4 * outcomes_of(results).tolerance - (max(values) - min(values)))
+    ends = min(values) - short * (metric.sign > 0), max(values) + short * (metric.sign < 0)
+    return dict(zip((f"{kind}min", f"{kind}max"), ends, strict=True)) | {
         "colorscale": [[n / 8, style.shade(n / 8)] for n in range(9)],
         "reversescale": metric.goal == "minimize",  # Yellow is always best.
         "colorbar": {"thickness": 10, "outlinewidth": 0} | ticks,

@@ -79,7 +79,7 @@ def log_scale(low: float, high: float) -> dict[str, Any]:
 
 
 def metric_axis(metric: str, **options: Any) -> dict[str, Any]:
-    percent = {"tickformat": ".2~%", "hoverformat": ".2%"} if labels.is_accuracy(metric) else {}
+    percent = {"tickformat": ".3~%", "hoverformat": ".2%"} if labels.is_accuracy(metric) else {}
     return axis(labels.metric(metric), **percent, **options)
 
 

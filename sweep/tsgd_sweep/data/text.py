@@ -1,7 +1,7 @@
 """The lines of a text file, and the labels in them."""
 
-import unicodedata
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 
 import numpy as np
