@@ -176,9 +176,7 @@ def load(workers: int, services: int, postgres: Postgres | None) -> None:
         row = asyncio.run(measure(fleet := Fleet(ports), workers, groups))
         curves = site.client.request("GET", "/api/sweeps/1/export/curves.csv", timeout=600).text
         assert curves.count("\n") - 1 == fleet.sent, "a record was lost or stored twice"
-        print(
-            f"| {workers:,} | {row} |  ({checkpoints_a_second(site):.1f} checkpoints a second, alone)"
-        )
+        print(f"| {workers:,} | {row} | {checkpoints_a_second(site):.1f} |")
 
 
 def main() -> None:
@@ -189,9 +187,8 @@ def main() -> None:
     options = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
     random.seed(1)
-    print(
-        "| Workers | Reports a second | Report, ms | Claim, ms | Status, ms | CPU: service | Postgres | Workers |"
-    )
+    print("Workers, reports a second; ms (median / 99%) of a report, a claim and a sweep's state;")
+    print("CPU of the service, Postgres and the workers; then, alone, checkpoints a second")
     with contextlib.ExitStack() as stack:
         postgres = None if options.sqlite else Postgres(find_programs(), durable=True)
         if postgres:

@@ -97,7 +97,8 @@ def near_best(found: Sensitivity, name: str) -> str:
     if not good:
         return labels.MISSING
     every: list[Value] = [level.value for level in effect.levels]
-    unbroken = found.method in SAMPLED or every[every.index(good[0]) :][: len(good)] == good
+    start = every.index(good[0]) if good[0] in every else 0
+    unbroken = found.method in SAMPLED or every[start:][: len(good)] == good
     texts = [labels.value(name, value, digits=3) for value in good]
     if len(good) > 2 and unbroken and all(type(value) in (int, float) for value in good):
         return f"{texts[0]} to {texts[-1]}"

@@ -27,6 +27,10 @@ def extended(spec: Spec, request: Branch, catalog: Catalog) -> Spec:
     seeds = _more_seeds(spec.seeds, given["seeds"]) if "seeds" in given else spec.seeds
     wider = spec.model_copy(update={"seeds": seeds, "trials": trials, "swept": swept})
     check_whole(wider := catalog.bind(wider) if swept != spec.swept else wider)
+    if wider.workload.metrics and spec.metric.name not in wider.workload.metrics:
+        raise InvalidInput(
+            "parameters", f"the new runs would not report {spec.metric.name}. Submit a new sweep."
+        )
     return wider
 
 

@@ -1,5 +1,6 @@
 """The networks that `image` can train: the paper's, torchvision's, and those of plugins."""
 
+import re
 import typing
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from pydantic import BaseModel
 from tsgd_sweep import limits
 from tsgd_sweep.errors import InvalidInput, quoted, suggest
 from tsgd_sweep.parameters import Parameter, Params
-from tsgd_sweep.workload import Name, parameters_of, signature_model, with_defaults
+from tsgd_sweep.workload import Name, arguments_of, model_with, parameters_of, with_defaults
 
 Factory = TypeVar("Factory", bound=Callable[..., Any])
 MARK = "_tsgd_sweep_model"
@@ -40,10 +41,22 @@ def model(factory: Factory) -> Factory:
     """Make an `nn.Module` class, or a function that returns one, a value of `image`'s `model`.
 
     It is called with the images' shape, as (channels, height, width), and the number of classes.
-    Its further arguments become parameters of the sweep.
+    Its further arguments become parameters of the sweep. Those of a type that a sweep file
+    cannot hold keep their defaults.
     """
-    signature = signature_model(factory, skip=2)
-    schema = ModelSchema(name=factory.__name__.lower(), parameters=parameters_of(signature))
+    name, first = factory.__name__, list(arguments_of(factory, skip=0).items())[:2]
+    if len(first) < 2 or first[0][1][1] is not ... or re.search("class|chan", first[0][0]):
+        raise InvalidInput(
+            name, "its first two arguments must take the images' shape and the number of classes."
+        )
+    parameters: dict[str, Parameter] = {}
+    for argument, (kind, default) in arguments_of(factory, skip=2).items():
+        try:
+            parameters |= parameters_of(model_with(name, {argument: (kind, default)}))
+        except InvalidInput:
+            if default is ...:
+                raise
+    schema = ModelSchema(name=name.lower(), parameters=parameters)
     setattr(factory, MARK, Model(factory, schema))
     return factory
 

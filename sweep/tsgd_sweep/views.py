@@ -170,6 +170,8 @@ class ReadOptions(BaseModel, extra="forbid"):
 
     label: str | None = Field(default=None, description="A CSV's label column, by name or number")
     ignore: list[str] = Field(default=[], description="A CSV's columns to leave out")
+    categories: list[str] = Field(default=[], description="A CSV's columns that are not numbers")
+    header: bool | None = Field(default=None, description="Whether a CSV's first row is one")
     decimal: Decimal | None = Field(default=None, description="A CSV's decimal mark")
     target: Target | None = Field(default=None, description="What a table's labels are")
     size: int | None = Field(

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, SupportsFloat
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, create_model
+from pydantic.json_schema import GenerateJsonSchema
 
 from tsgd_sweep import limits
 from tsgd_sweep.errors import InvalidInput
@@ -104,9 +105,18 @@ class WorkloadSchema(BaseModel, frozen=True):
         return self.name == "image" or any(each.is_dataset for each in self.parameters.values())
 
 
+class _Lenient(GenerateJsonSchema):
+    """Leaves it to `parameters_of` to name an argument that JSON cannot hold."""
+
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
+
+    def handle_invalid_for_json_schema(self, schema: object, error_info: str) -> dict[str, Any]:
+        return {}
+
+
 def parameters_of(model: type[BaseModel]) -> dict[str, Parameter]:
     parameters = {}
-    for name, schema in model.model_json_schema()["properties"].items():
+    for name, schema in model.model_json_schema(schema_generator=_Lenient)["properties"].items():
         try:
             parameters[name] = Parameter.from_json_schema(schema)
         except ValueError:
@@ -160,10 +170,11 @@ def workload(
     """
 
     def decorate(function: Callable[..., None]) -> Workload:
-        model, takes_model = signature_model(function, skip=1), False
-        match [field.annotation for field in model.model_fields.values()]:
-            case [type() as given] if issubclass(given, BaseModel):
+        match list((arguments := arguments_of(function, skip=1)).values()):
+            case [(type() as given, _)] if issubclass(given, BaseModel):
                 model, takes_model = given, True
+            case _:
+                model, takes_model = model_with(function.__name__, arguments), False
         schema = WorkloadSchema(
             name=name or function.__name__,
             metric=metric,
@@ -179,21 +190,23 @@ def workload(
     return decorate
 
 
-def signature_model(function: Callable[..., Any], skip: int) -> type[BaseModel]:
-    """The arguments of a function or a class, after the first `skip`."""
+def arguments_of(function: Callable[..., Any], skip: int) -> dict[str, tuple[Any, Any]]:
+    """The type and default of each argument of a function or a class, after the first `skip`."""
     annotated = function.__init__ if isinstance(function, type) else function  # type: ignore[misc]
     hints = typing.get_type_hints(annotated, include_extras=True)
-    arguments = list(inspect.signature(function).parameters.values())[skip:]
-    fields: dict[str, Any] = {
+    return {
         argument.name: (
             hints.get(argument.name, type(argument.default)),
             ... if argument.default is argument.empty else argument.default,
         )
-        for argument in arguments
+        for argument in list(inspect.signature(function).parameters.values())[skip:]
         if argument.kind not in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD)
     }
-    config = ConfigDict(extra="forbid", protected_namespaces=())
-    return create_model(function.__name__, __config__=config, **fields)
+
+
+def model_with(name: str, arguments: Mapping[str, Any]) -> type[BaseModel]:
+    config = ConfigDict(extra="forbid", protected_namespaces=(), arbitrary_types_allowed=True)
+    return create_model(name, __config__=config, **arguments)
 
 
 def with_defaults(parameters: Mapping[str, Parameter], given: Params) -> Params:

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 
 from tsgd_dashboards import answers
@@ -7,6 +8,7 @@ from tsgd_dashboards.figures import catalog
 from tsgd_sweep import svm
 from tsgd_sweep.analysis.sensitivity import sensitivity
 from tsgd_sweep.catalog import Catalog
+from tsgd_sweep.data.arrays import Raw
 from tsgd_sweep.designs import design_of
 from tsgd_sweep.errors import InvalidInput
 from tsgd_sweep.protocol import Dataset
@@ -117,3 +119,13 @@ def test_primal_against_dual_says_which_suits_the_data(desk, dual_seconds, dual_
     primal, dual, marks = catalog.draw(results, "fit_seconds_by_c")["data"]
     assert (primal["y"], dual["y"]) == ([1, 8], [dual_seconds, 8 * dual_seconds])
     assert (marks["x"], marks["y"]) == ([1], [8 * dual_seconds])
+
+
+def test_a_list_of_one_value_has_an_answer_and_an_extension_keeps_the_metric(desk, tmp_path):
+    desk.schemas = [*svm.SCHEMAS.values()]
+    sweep_id = desk.submit({"dataset": ["digits"]}, "libsvm", metric="test_accuracy")
+    desk.train(lambda _: [{"test_accuracy": 0.5}])
+    assert answers.near_best(sensitivity(desk.service.results(sweep_id)), "dataset") == "digits"
+    desk.service.datasets.add("whole", Raw({"x_train": np.eye(10), "y_train": np.arange(10) % 2}))
+    with pytest.raises(InvalidInput, match="would not report test_accuracy"):
+        desk.extend(sweep_id, b"parameters: {dataset: [whole]}")

@@ -1,6 +1,7 @@
 import copy
 import dataclasses
 import json
+import random
 
 import pytest
 import torch
@@ -30,19 +31,24 @@ class Net(nn.Module):
         self.body[0].requires_grad_(False)
         self.head = nn.Sequential(nn.Dropout(dropout), nn.LazyLinear(classes))
         self.spare = nn.Parameter(torch.ones(3))
+        self.register_buffer("places", torch.arange(3).expand(2, -1))
         self.unregistered = torch.rand(())
 
     def forward(self, x):
         x = self.body(x) * (1 + self.unregistered)
         if self.habit == "branch" and x.abs().sum() > 1e9:
             x = x / 2
+        if self.habit == "random" and self.training:
+            x = x * (random.random() < 2)
         logits = self.head(x.view(len(x), -1) if self.habit == "view" else x.flatten(1))
         return (logits, x) if self.habit == "pair" else logits
 
 
 @model
 def mlp(shape, classes, hidden: int, width: float = 0.5):
-    return nn.Sequential(nn.Flatten(), nn.LazyLinear(hidden), nn.Linear(hidden, classes))
+    return nn.Sequential(
+        nn.Flatten(), nn.LazyLinear(hidden), nn.BatchNorm1d(hidden), nn.Linear(hidden, classes)
+    )
 
 
 MODELS = {each.schema.name: each for each in map(model_of, (Net, mlp))}
@@ -131,13 +137,15 @@ def test_a_model_that_calls_view_trains_on_the_plain_path_with_the_reason():
     assert plain.history == [pytest.approx(record, abs=0.01) for record in fast.history]
 
 
-@pytest.mark.parametrize(("habit", "path"), [("no", "graph"), ("branch", "eager")])
-def test_a_model_is_captured_with_its_dropout_unless_it_branches_on_its_data(habit, path):
+@pytest.mark.parametrize(
+    ("habit", "path"), [("no", "graph"), ("branch", "eager"), ("random", "eager")]
+)
+def test_a_model_is_captured_with_its_dropout_unless_python_decides_its_steps(habit, path):
     params = ImageRun(**trials(model="net", habit=habit, ur=0.1)[0])
     engine, why = paths.build(
         paths.plan_for(data.load_images("digits", None), "cpu", params, 1), traced
     )
-    assert (engine.path, "The graph was not used" in why) == (path, path == "eager")
+    assert (engine.path, "graph was" in why) == (path, path == "eager")
     train(run := Run(1), params, engine)
     assert run.history == [pytest.approx(r, abs=1e-3) for r in trained(model="net", ur=0.1).history]
 
@@ -145,6 +153,11 @@ def test_a_model_is_captured_with_its_dropout_unless_it_branches_on_its_data(hab
 def test_a_model_that_returns_no_logits_is_told_what_it_must():
     with pytest.raises(SweepError, match=r"logits of shape \(4, 10\), not tuple"):
         trained(model="net", habit="pair")
+
+
+def test_a_last_batch_that_the_model_cannot_take_is_named_before_training():
+    with pytest.raises(SweepError, match="batch_size leaves a batch of one image"):
+        trained(model="mlp", hidden=4, train_size=33)
 
 
 def test_a_torchvision_model_trains_by_name_and_its_weights_load_there():

@@ -29,10 +29,15 @@ def _own_path(monkeypatch):
         (WORKLOAD.format("f", "x: list = ()"), r"mine.py, line 2: .*f\(x\): annotate it"),
         (WORKLOAD.format("libsvm", ""), "there is a workload libsvm already"),
         (HEAD + "@model\ndef fcnn(shape, classes): ...", "there is a model fcnn already"),
-        (HEAD + "@model\ndef f(s, c, momentum=0.1): ...", r"f\(momentum\): training has a param"),
+        (
+            HEAD + "@model\ndef f(s, c, momentum: float): ...",
+            r"f\(momentum\): training has a param",
+        ),
+        (HEAD + "@model\ndef f(s, c, hidden): ...", r"line 2: .*f\(hidden\): annotate it"),
+        (HEAD + "@model\ndef f(num_classes=10, depth=2): ...", "first two arguments must take"),
         (HEAD, "nothing marked with @workload or @model"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_plugin_that_cannot_be_loaded_is_named_with_its_line(tmp_path, text, message):
     (tmp_path / "mine.py").write_text(text)
@@ -49,6 +54,15 @@ def test_an_installed_plugin_that_fails_is_named_with_its_line(tmp_path):
     sys.path.append(str(tmp_path))
     with pytest.raises(SweepError, match=r"broken_lab.py, line 2: KeyError: 'GPU'"):
         load_plugins([])
+
+
+def test_a_models_arguments_that_cannot_be_swept_keep_their_defaults(tmp_path):
+    arguments = "depth=2, act=nn.ReLU, norm=None, sizes=(8, 4), eps=1e-5, like=nn.Tanh(), **more"
+    (tmp_path / "mine.py").write_text(
+        f"{HEAD}from torch import nn\n@model\ndef f(s, c, {arguments}): ..."
+    )
+    (schema,) = load_plugins([tmp_path / "mine.py"]).model_schemas
+    assert list(schema.parameters) == ["depth"]
 
 
 def collected(*chunks):

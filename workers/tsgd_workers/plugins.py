@@ -18,7 +18,7 @@ import tsgd_sweep
 from tsgd_sweep.catalog import BUILT_IN
 from tsgd_sweep.errors import InvalidInput
 from tsgd_sweep.image import ImageRun
-from tsgd_sweep.models import PAPER_MODELS, Model, model_of
+from tsgd_sweep.models import PAPER_MODELS, Model, ModelSchema, model_of
 from tsgd_sweep.spec import VARIANT
 from tsgd_sweep.workload import PLUGIN_GROUP, Workload
 
@@ -27,6 +27,7 @@ EXTRAS = {
     "liblinear-official": "tsgd_workers.svm.linear",
     "libsvm-official": "tsgd_workers.svm.kernel",
 }
+RESERVED = {*ImageRun.model_fields, VARIANT}
 
 
 @dataclass
@@ -60,10 +61,23 @@ class Plugins:
             name = model.schema.name
             if name in PAPER_MODELS or self.models.setdefault(name, model) is not model:
                 raise InvalidInput(source, f"there is a model {name} already. Rename it.")
-            if taken := sorted(model.schema.parameters.keys() & {*ImageRun.model_fields, VARIANT}):
-                raise InvalidInput(
-                    source, f"{name}({taken[0]}): training has a parameter of that name. Rename it."
-                )
+            for argument, parameter in model.schema.parameters.items():
+                if parameter.required and argument in RESERVED:
+                    raise InvalidInput(
+                        source,
+                        f"{name}({argument}): training has a parameter of that name. Rename it.",
+                    )
+
+    @property
+    def model_schemas(self) -> list[ModelSchema]:
+        """An argument named like one of training's, such as momentum, keeps its default."""
+        return [
+            ModelSchema(
+                name=name,
+                parameters={k: v for k, v in model.schema.parameters.items() if k not in RESERVED},
+            )
+            for name, model in self.models.items()
+        ]
 
 
 def load_plugins(paths: Sequence[Path]) -> Plugins:

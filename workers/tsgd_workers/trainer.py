@@ -75,7 +75,7 @@ def _survey(paths: Sequence[Path]) -> Survey | SweepError:
         return error
     schemas = [workload.schema for workload in plugins.workloads.values()]
     schemas.append(IMAGE.model_copy(update={"version": image.schema.version}))
-    models = [model.schema for model in plugins.models.values()]
+    models = plugins.model_schemas
     on_cpu = choose_precision("auto", "cpu")
     try:
         torch.cuda.init()

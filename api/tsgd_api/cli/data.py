@@ -35,6 +35,11 @@ def add(
     ignore: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="A column to leave out. Repeatable.")
     ] = None,
+    categories: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A column of codes, not numbers. Repeatable."),
+    ] = None,
+    header: Annotated[bool | None, typer.Option(help="Whether a CSV's first row is one.")] = None,
     decimal: Annotated[Decimal | None, typer.Option(help="A CSV's decimal mark.")] = None,
     target: Annotated[Target | None, typer.Option(help="What a table's labels are.")] = None,
     size: Annotated[
@@ -49,7 +54,13 @@ def add(
 
     name, home = check_name(name), load_settings().home
     options = ReadOptions(
-        label=label, ignore=ignore or [], decimal=decimal, target=target, size=size
+        label=label,
+        ignore=ignore or [],
+        categories=categories or [],
+        header=header,
+        decimal=decimal,
+        target=target,
+        size=size,
     )
     with Client() as client, _progress() as progress:
         served = client.is_served()  # Before the reading, which can take minutes.

@@ -3,7 +3,7 @@ import { tarball } from "./tar.js";
 
 const form = document.getElementById("add");
 const list = document.querySelector("[data-part]");
-const { file, folder, name, ignore } = form.elements;
+const { file, folder, name } = form.elements;
 const problem = form.querySelector("[role=alert]");
 const status = form.querySelector("[role=status]");
 let suggested = "";
@@ -45,10 +45,12 @@ function upload(url, body) {
 async function add() {
   if (!chosenName()) throw new Error("Choose a file or a folder.");
   const query = new URLSearchParams({ file: chosenName().slice(-200) });
-  for (const key of ["label", "target", "decimal", "size"]) {
+  for (const key of ["label", "target", "header", "decimal", "size"]) {
     if (form.elements[key].value) query.set(key, form.elements[key].value);
   }
-  for (const column of ignore.value.split(",")) if (column.trim()) query.append("ignore", column);
+  for (const key of ["ignore", "categories"]) {
+    for (const column of form.elements[key].value.split(",")) if (column.trim()) query.append(key, column);
+  }
   const packing = (share) => showProgress("Packing", share);
   const body = file.files[0] ?? (await tarball([...folder.files], packing));
   const added = await upload(`/api/datasets/${encodeURIComponent(name.value)}?${query}`, body);

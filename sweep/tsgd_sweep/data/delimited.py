@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from tsgd_sweep.data.arrays import Array, Progress, Raw
-from tsgd_sweep.data.grid import Grid, read_grid
+from tsgd_sweep.data.grid import SAMPLE, Grid, read_grid
 from tsgd_sweep.data.numerals import decimal_mark, is_number, numbers_of, plain_numbers
 from tsgd_sweep.data.splits import SPLITS, assign
 from tsgd_sweep.data.text import MISSING, Place, names_as_labels
@@ -31,9 +31,13 @@ def read_delimited(
         raw.notes += [f"Left out: the lines of {file} above line {grid.lines[0]}."] * bool(
             grid.above
         )
-        own, lines = _columns(file, grid, options)
+        own, lines = _columns(file, grid, options, raw.notes)
         if parts and (odd := sorted(own.keys() ^ parts.keys())):
-            raise InvalidInput(file, f"the columns {quoted(odd)} are not in every file.")
+            raise InvalidInput(
+                file,
+                f"the columns {quoted(odd)} are not in every file. "
+                "If the test file has no labels, give the training file alone.",
+            )
         for name, cells in own.items():
             parts.setdefault(name, []).append(cells)
         places += [(file, line) for line in lines]
@@ -44,9 +48,12 @@ def read_delimited(
 
     columns = {name: np.concatenate(cells) for name, cells in parts.items()}
     label = _label_column(file, [*columns], options.label)
+    coded = {_find(each, [*columns], "categories") for each in options.categories}
     _drop_ignored(columns, label, options.ignore, raw.notes)
     rows = _rows_by_split(columns, label, np.array(splits), raw.notes)
-    decimal = options.decimal or decimal_mark(columns, grid.delimiter, place)
+    decimal = options.decimal or decimal_mark(
+        {n: cells for n, cells in columns.items() if n not in coded}, grid.delimiter, place
+    )
     y = _labels(columns.pop(label), decimal, place)
     if not columns:
         raise InvalidInput(file, "it has no column beside the label.")
@@ -55,25 +62,25 @@ def read_delimited(
     features = []
     for done, (name, cells) in enumerate(columns.items()):
         progress("Reading columns", done, len(columns))
-        features.append(_feature(name, cells, decimal, place, raw.notes))
+        numbers = None if name in coded else _quantities(name, cells, decimal, place)
+        features.append(_categories(name, cells, raw.notes) if numbers is None else numbers)
     x = np.column_stack(features)
     for split, mask in rows.items():
         raw.arrays |= {f"x_{split}": x[mask], f"y_{split}": y[mask]}
     return raw
 
 
-def _columns(file: str, grid: Grid, options: ReadOptions) -> tuple[dict[str, Array], list[int]]:
+def _columns(
+    file: str, grid: Grid, options: ReadOptions, notes: list[str]
+) -> tuple[dict[str, Array], list[int]]:
     """By their names in lower case; without a header, by their numbers from 1."""
-    first, second = (grid.cells[row].tolist() for row in (0, min(1, len(grid.lines) - 1)))
-    names = [" ".join(cell.lower().split()) for cell in first]
-    wanted = [options.label.lower()] if options.label and not options.label.isdecimal() else LABELS
+    names = [" ".join(cell.lower().split()) for cell in grid.cells[0].tolist()]
     has_header = (
-        any(name in wanted for name in names if name != "y")
-        or not any(map(is_number, first))
-        or any(is_number(b) and not is_number(a) for a, b in zip(first, second, strict=True) if a)
+        _has_header(grid, names, options.label) if options.header is None else options.header
     )
     if not has_header:
         names = [str(number) for number in range(1, len(names) + 1)]
+        notes.append(f"Line {grid.lines[0]} of {file} is taken as data, not as a header.")
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise InvalidInput(
@@ -91,6 +98,21 @@ def _columns(file: str, grid: Grid, options: ReadOptions) -> tuple[dict[str, Arr
                 f"{file}, line {lines[-1]}", f"{quoted(cell)} marks a row of totals. Remove it."
             )
     return dict(zip(names, cells.T, strict=True)), lines
+
+
+def _has_header(grid: Grid, names: list[str], label: str | None) -> bool:
+    first, rest = grid.cells[0].tolist(), grid.cells[1 : 1 + SAMPLE]
+    wanted = [label.lower()] if label and not label.isdecimal() else set(LABELS) - {"y"}
+    numbered = [str(number) for number in range(len(names))]  # As pandas has it, with no names.
+    if any(name in wanted for name in names) or not len(rest):
+        return True
+    if len(names) > 2 and names in (numbered, ["", *numbered[:-1]]):
+        return True
+    words = [c for c, cell in enumerate(first) if not is_number(cell) and names[c] not in MISSING]
+    if any(is_number(rest[0, column]) for column in words):
+        return True
+    recurring = sum(first[column] in rest[:, column].tolist() for column in words)
+    return not any(map(is_number, first)) and recurring < len(words) / 2
 
 
 def _find(typed: str, names: Sequence[str], option: str) -> str:
@@ -150,8 +172,8 @@ def _labels(cells: Array, decimal: Decimal, place: Place) -> Array:
     return numbers if np.isfinite(numbers).all() else names_as_labels(cells.tolist(), place)
 
 
-def _feature(name: str, cells: Array, decimal: Decimal, place: Place, notes: list[str]) -> Array:
-    """Numbers as they are; two words as 0 and 1; more words as a column for each."""
+def _quantities(name: str, cells: Array, decimal: Decimal, place: Place) -> Array | None:
+    """None for a column of words."""
     numbers = _numbers(cells, decimal)
     if not (bad := np.flatnonzero(~np.isfinite(numbers))).size:
         return numbers
@@ -166,13 +188,20 @@ def _feature(name: str, cells: Array, decimal: Decimal, place: Place, notes: lis
         raise InvalidInput(
             f"{place(bad[0])}, column {name}",
             f"{quoted(cells[bad[0]])} is not a plain number with a decimal {decimal}. "
-            f"Save such cells without units or formats, {mend}",
+            f"Save such cells without units or formats, take them as codes (--categories "
+            f"{quoted(name)}), {mend}",
         )
+    return None
+
+
+def _categories(name: str, cells: Array, notes: list[str]) -> Array:
+    """Two words become 0 and 1, and more a column for each."""
+    words, places = np.unique(np.strings.lower(cells), return_inverse=True)
     if len(words) > min(MOST_CATEGORIES, max(2, len(cells) // 2)):
         raise InvalidInput(
             f"column {name}",
             f"it has {len(words):,} different texts, too many for categories. "
-            f"Turn them into numbers, {mend}",
+            f"Turn them into numbers, or leave the column out: --ignore {quoted(name)}",
         )
     if len(words) <= 2:
         notes.append(f"The column {quoted(name)} is 1 for {quoted(words[-1])}, and else 0.")

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsgd_sweep.data.arrays import Array, Progress
+from tsgd_sweep.data.numerals import is_number
 from tsgd_sweep.data.text import lines_of
 from tsgd_sweep.errors import InvalidInput
 
@@ -34,6 +35,8 @@ class Grid:
 
 def read_grid(file: str, text: str, progress: Progress) -> Grid:
     delimiter = max(DELIMITERS, key=lambda each: _shape(file, text, each)[0])
+    if not _shape(file, text, delimiter)[0] and re.search(r"\d +-?\.?\d", text[:10_000]):
+        delimiter = " "
     steadiness, width, filled = _shape(file, text, delimiter)
     if not steadiness:
         raise InvalidInput(
@@ -41,12 +44,17 @@ def read_grid(file: str, text: str, progress: Progress) -> Grid:
             "it is neither a CSV file with two or more columns, nor LIBSVM's text, an .npz, "
             "or a zip of class folders.",
         )
-    rows, above = _rows(file, text, delimiter), 0
-    for first in rows:  # A title fills a cell or two; a header may leave one empty.
-        if len(first[1]) >= filled and sum(map(bool, first[1])) >= max(2, filled - 1):
+    rows, titles = _rows(file, text, delimiter), []
+    for line, row in rows:  # A title fills a cell or two; a header may leave one empty.
+        enough = 2 if any(map(is_number, row)) else max(2, filled - 1)
+        if len(row) >= filled and sum(map(bool, row)) >= enough:
             break
-        above += 1
-    rows = itertools.chain([first], rows)
+        titles.append((line, row))
+    start = [(line, row)]
+    if titles and len(titles[-1][1]) == width - 1 and any(map(is_number, row)):
+        line, names = titles.pop()  # R writes no header over the names of the rows.
+        start.insert(0, (line, ["", *names]))
+    rows = itertools.chain(start, rows)
     lines, parts, total = [], [], text.count("\n")
     while batch := list(itertools.islice(rows, max(1, CELLS_AT_A_TIME // width))):
         for line, row in batch:
@@ -62,7 +70,7 @@ def read_grid(file: str, text: str, progress: Progress) -> Grid:
         parts.append(np.array([row for _, row in batch], dtype=TEXT))
         progress(f"Reading {file}", min(lines[-1], total), total)
     cells = np.concatenate(parts)
-    return Grid(delimiter, lines, cells[:, (cells != "").any(axis=0)], above)
+    return Grid(delimiter, lines, cells[:, (cells != "").any(axis=0)], len(titles))
 
 
 def _rows(file: str, text: str, delimiter: str) -> Iterator[Row]:

@@ -1,19 +1,22 @@
 """Reads images that lie in a folder for each class."""
 
+import functools
 import io
 import itertools
 import os
 import statistics
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from tsgd_sweep.data.arrays import Array, Progress, Raw
-from tsgd_sweep.data.members import FILE, Member, Room
-from tsgd_sweep.data.splits import SPLITS, assign
+from tsgd_sweep.data.folders import classes_by_split
+from tsgd_sweep.data.members import Member, Room
+from tsgd_sweep.data.splits import assign
 from tsgd_sweep.errors import InvalidInput, quoted
 
 # Pillow knows more, but some of its readers start other programs.
@@ -45,6 +48,12 @@ WORTH_A_THREAD_BYTES = 8_000  # For a smaller file, threads only contend for the
 Size = tuple[int, int]  # Width and height, as Pillow has them.
 
 
+class Decoded(NamedTuple):
+    pixels: Array  # With one channel or three.
+    changes: list[str]
+    bits: int  # Of its brightest value.
+
+
 def is_picture(member: Member) -> bool:
     return member.name.rpartition(".")[2] in READABLE + UNREADABLE
 
@@ -53,7 +62,7 @@ def read_pictures(
     members: Sequence[Member], side: int | None, room: Room, progress: Progress
 ) -> Raw:
     raw = Raw({})
-    found = _sorted_into_classes([member for member in members if is_picture(member)])
+    found = classes_by_split([member for member in members if is_picture(member)])
     splits = {
         split: sorted(
             (item for source in sources for item in found[source]),
@@ -79,31 +88,6 @@ def read_pictures(
     return raw
 
 
-def _sorted_into_classes(pictures: Sequence[Member]) -> dict[str, list[tuple[str, Member]]]:
-    """By split. The classes are the first level of folders at which the paths part."""
-    depth, inside = 0, list(pictures)
-    while True:
-        inside = [member for member in inside if len(member.parts) > depth + 1]
-        folders = {member.parts[depth] for member in inside}
-        if len(folders) != 1:
-            break
-        depth += 1
-    if not folders:
-        raise InvalidInput(
-            FILE, "its images are not in two or more class folders, as in cat/1.png and dog/2.png."
-        )
-    split_of = {folder: SPLITS.get(folder.lower()) for folder in folders}
-    if "train" not in split_of.values():
-        return {"train": [(member.parts[depth], member) for member in inside]}
-    found: dict[str, list[tuple[str, Member]]] = {}
-    for split in sorted(set(filter(None, split_of.values()))):
-        mine = [member for member in inside if split_of[member.parts[depth]] == split]
-        if labelled := [member for member in mine if len(member.parts) > depth + 2]:
-            found[split] = [(member.parts[depth + 1], member) for member in labelled]
-    # A folder of images by that name is the class of railway trains.
-    return found if "train" in found else {"train": [(m.parts[depth], m) for m in inside]}
-
-
 def _decode_all(
     members: Sequence[Member],
     slots: dict[Member, int],
@@ -116,27 +100,37 @@ def _decode_all(
     mend = "Make the images smaller, as with --size 64."
     room.take(len(members) * size[0] * size[1], mend)
     pixels = np.empty((len(members), size[1], size[0], 1), dtype=np.uint8)
-    changes: Counter[str] = Counter()
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for start in range(0, len(members), AT_A_TIME):
-            progress("Reading images", start, len(members))
-            batch, for_files = members[start : start + AT_A_TIME], Room()
-            contents = [member.read(for_files) for member in batch]
-            large = sum(map(len, contents)) > WORTH_A_THREAD_BYTES * len(batch)
-            decoded = (pool.map if large else map)(_decode, batch, contents, itertools.repeat(size))
-            for member, (image, changed) in zip(batch, decoded, strict=True):
-                if image.shape[2] > pixels.shape[3]:
-                    room.take(2 * pixels.size, mend)
-                    pixels = pixels.repeat(3, axis=3)
-                pixels[slots[member]] = image
-                changes.update(changed)
+    bits, needed = 0, 8
+    while bits < needed:  # Only all of them show how many of 16 bits a camera used.
+        bits, changes = needed, Counter[str]()
+        for member, image in _decoded(members, size, bits, progress):
+            if image.pixels.shape[2] > pixels.shape[3]:
+                room.take(2 * pixels.size, mend)
+                pixels = pixels.repeat(3, axis=3)
+            pixels[slots[member]], needed = image.pixels, max(needed, image.bits)
+            changes.update(image.changes)
     words = {
         "size": f"Scaled and cropped to {size[1]}×{size[0]}",
         "alpha": "Laid on white, for their transparency",
-        "depth": "Reduced from 16 bits to 8",
+        "depth": f"Reduced from {bits} bits to 8",
     }
     notes += [f"{words[kind]}: {changes[kind]:,} of the images." for kind in words if changes[kind]]
     return pixels
+
+
+def _decoded(
+    members: Sequence[Member], size: Size, bits: int, progress: Progress
+) -> Iterator[tuple[Member, Decoded]]:
+    decode = functools.partial(_decode, size=size, bits=bits)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for start in range(0, len(members), AT_A_TIME):
+            progress("Reading images", start, len(members))
+            batch, room = members[start : start + AT_A_TIME], Room()
+            contents = [member.read(room) for member in batch]
+            large = sum(map(len, contents)) > WORTH_A_THREAD_BYTES * len(batch)
+            yield from zip(
+                batch, (pool.map if large else map)(decode, batch, contents), strict=True
+            )
 
 
 def _usual_size(members: Sequence[Member], slots: dict[Member, int]) -> Size:
@@ -169,14 +163,14 @@ def _open(member: Member, content: bytes, at_least: int | None = None) -> Image.
     return image
 
 
-def _decode(member: Member, content: bytes, size: Size) -> tuple[Array, list[str]]:
-    """With one channel or three; and what had to be changed."""
-    image, changed = _open(member, content, 2 * max(size)), []
+def _decode(member: Member, content: bytes, size: Size, bits: int) -> Decoded:
+    image, changed, used = _open(member, content, 2 * max(size)), [], 8
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip them.
         values = np.asarray(image)
         if image.mode == "F" or values.min() < 0 or values.max() >= 2**16:
             raise InvalidInput(str(member), "its pixels have 32 bits. Save it with 8 or 16.")
-        image, changed = Image.fromarray((values >> 8).astype(np.uint8)), ["depth"]
+        image, changed = Image.fromarray((values >> (bits - 8)).astype(np.uint8)), ["depth"]
+        used = int(values.max()).bit_length()
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
     if image.has_transparency_data:
         image = image.convert("RGBA")
@@ -187,4 +181,4 @@ def _decode(member: Member, content: bytes, size: Size) -> tuple[Array, list[str
     if image.size != size:
         image = ImageOps.fit(image, size, Image.Resampling.BICUBIC)
         changed.append("size")
-    return np.asarray(image).reshape(size[1], size[0], -1), changed
+    return Decoded(np.asarray(image).reshape(size[1], size[0], -1), changed, used)

@@ -11,7 +11,7 @@ from tsgd_sweep.data.members import FILE, Member, Room, members_of
 from tsgd_sweep.data.npz import read_npz
 from tsgd_sweep.data.pictures import is_picture, read_pictures
 from tsgd_sweep.data.sparse_text import is_sparse_text, read_sparse_text
-from tsgd_sweep.data.splits import SPLITS, assign
+from tsgd_sweep.data.splits import assign, split_named
 from tsgd_sweep.data.standard import IDX, read_standard, standard_members
 from tsgd_sweep.data.text import decoded
 from tsgd_sweep.errors import InvalidInput, quoted
@@ -104,9 +104,8 @@ def _read_text(
 
 def _split_of(member: Member) -> str:
     """LIBSVM's collection calls a test file NAME.t."""
-    words = re.split(r"[^a-z]+", str(member).lower())
     if member.parts[0] in ("train", "test"):
         return member.parts[0]
     if re.search(r"\.t(\.(bz2|gz|xz))?$", member.name):
         return "test"
-    return next((SPLITS[word] for word in reversed(words) if word in SPLITS), "train")
+    return split_named(str(member)) or "train"

@@ -1,5 +1,6 @@
 """Which rows are the test split: those that a file calls so, or else a fixed stratified fifth."""
 
+import re
 from collections.abc import Collection
 
 import numpy as np
@@ -16,6 +17,12 @@ SPLITS = {
     for word in words
 }
 ONE_IN = 5
+
+
+def split_named(name: str) -> str | None:
+    """From a name such as test, seg_train or wine-valid.csv."""
+    words = reversed(re.split(r"[^a-z]+", name.lower()))
+    return next((SPLITS[word] for word in words if word in SPLITS), None)
 
 
 def assign(found: Collection[str], notes: list[str]) -> dict[str, list[str]]:

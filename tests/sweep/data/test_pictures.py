@@ -137,3 +137,43 @@ def test_images_without_classes_or_beyond_the_limits_are_refused(folder, monkeyp
     monkeypatch.setattr(limits, "FILES", 9)
     with pytest.raises(SweepError, match="more than 9 files"):
         read(folder)
+
+
+@pytest.mark.parametrize(
+    ("train", "others", "tested"),
+    [
+        ("training_set/{}", ["test_set/{}"], 2),
+        ("seg_train/seg_train/{}", ["seg_test/seg_test/{}", "seg_pred/seg_pred"], 2),
+        ("train/{}/images", ["val/images", "test/images"], 0),
+        ("train/{}", ["test/cat"], 1),
+    ],
+)
+def test_the_layouts_of_public_data_sets_give_their_classes(tmp_path, train, others, tested):
+    for folder in (train, *others):
+        for label in ("cat", "dog"):
+            put(tmp_path / folder.format(label) / "1.png")
+    arrays = read(tmp_path).arrays
+    assert arrays["y_train"].tolist() == ["cat", "dog"]
+    assert [*arrays.get("y_test", ())] == ["cat", "dog"][:tested]
+
+
+@pytest.mark.parametrize(
+    ("folders", "message"),
+    [
+        ("train test", "not in two or more class folders"),
+        ("a b cell/a cell/b", r"could be \['a', 'b', 'cell'\], or \['a', 'b'\] in 'cell'"),
+        ("cat/train cat/test dog/train dog/test", "the classes could be"),
+        ("train/cat train/dog extra", "the classes could be"),
+    ],
+)
+def test_folders_that_may_not_be_classes_are_refused(tmp_path, folders, message):
+    for folder in folders.split():
+        put(tmp_path / folder / "1.png")
+    with pytest.raises(SweepError, match=message):
+        read(tmp_path)
+
+
+def test_a_cameras_10_bits_in_a_16_bit_file_fill_the_8(tmp_path):
+    for label, value in (("a", 40), ("b", 1023)):
+        put(tmp_path / label / "1.png", np.full((2, 2), value, np.uint16))
+    assert read(tmp_path).arrays["x_train"][:, 0, 0, 0].tolist() == [10, 255]

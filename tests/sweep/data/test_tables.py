@@ -52,8 +52,10 @@ def parse(tmp_path_factory):
         "".join(f"{number or 'ID'},{line}\n" for number, line in enumerate(CSV.splitlines())),
         bz2.compress(CSV.encode()),
         CSV.replace("é", "e\u0301", 1),
+        CSV.replace(",", "   "),
+        "".join(f"{number},{line}\n" for number, line in enumerate(CSV.splitlines()))[2:],
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_a_csv_as_spreadsheets_save_it_gives_the_clean_table(parse, content):
     np.testing.assert_equal(parse(content).arrays, {"x_train": X, "y_train": ["ant", "bée"] * 2})
@@ -108,6 +110,20 @@ def test_options_settle_what_a_csv_leaves_open(parse):
         np.testing.assert_equal(raw.arrays, {"x_train": expected, "y_train": [1, 2, 1] * 2})
     headless = parse(CSV.partition("\n")[2], label="3")
     np.testing.assert_equal(headless.arrays, parse(CSV).arrays)
+
+
+def test_a_first_row_is_a_header_only_if_it_looks_like_one_or_is_said_to_be(parse):
+    assert parse("0,1,2\n5,6,1\n7,8,0\n", label="2").arrays["y_train"].tolist() == [1, 0]
+    assert len(parse("0,1,2\n5,6,1\n7,8,0\n", label="3", header=False).arrays["y_train"]) == 3
+    assert len(parse("x,o,won\no,x,lost\n" * 3, label="3").arrays["y_train"]) == 6
+    for first in ("?,1,2,0", ",,2,0"):
+        with pytest.raises(SweepError, match="line 1, column 1: the value is missing"):
+            parse(f"{first}\n5,6,7,1\n", label="4")
+
+
+def test_a_column_of_codes_can_be_said_to_be_categories(parse):
+    text = "age,label\n" + "30-39,a\n?,b\n40-49,a\n" * 2
+    assert parse(text, categories=["age"]).arrays["x_train"][:3].argmax(1).tolist() == [0, 2, 1]
 
 
 def test_a_column_or_a_files_name_can_give_the_split(parse, tmp_path):

@@ -46,6 +46,8 @@ class Engine:
         # Floats save passes over memory, and on the CPU reading them costs nothing.
         self.numbers_on_host = self.device.type == "cpu"
         self.model = blueprint.new_model(blueprint.network.seed).to(self.device)
+        for buffer in self.model.buffers():
+            buffer.data = buffer.contiguous()  # An expanded one could not be written to.
         if blueprint.layout == torch.channels_last:
             self.model.to(memory_format=blueprint.layout)
         self.params: list[Tensor] = [each for each in self.model.parameters() if each.requires_grad]

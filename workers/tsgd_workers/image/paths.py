@@ -3,14 +3,17 @@
 import functools
 import gc
 import math
+import pickle
+import random
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
 
-from tsgd_sweep import Run
+from tsgd_sweep import Run, SweepError
 from tsgd_sweep.image import ImageRun
 from tsgd_workers.image.data import Images, load_images
 from tsgd_workers.image.engine import Blueprint, Engine
@@ -78,6 +81,11 @@ def engine_for(run: Run, params: ImageRun) -> Iterator[Engine]:
         yield _slot.engine
 
 
+def score_batch(device: str, params: ImageRun) -> int:
+    """Scoring keeps no activations, so eight training batches take about the memory of one."""
+    return min(SCORE_BATCH[device], 8 * params.batch_size)
+
+
 def plan_for(images: Images, device: str, params: ImageRun, seed: int = 0) -> Plan:
     def sizes(batch: int, *counts: int) -> tuple[int, ...]:
         found = {size for count in counts for size in (min(batch, count), count % batch)}
@@ -85,7 +93,9 @@ def plan_for(images: Images, device: str, params: ImageRun, seed: int = 0) -> Pl
 
     batches = Batches(
         train=sizes(params.batch_size, params.train_size),
-        score=sizes(SCORE_BATCH[device], len(images.labels) - images.train, params.val_size),
+        score=sizes(
+            score_batch(device, params), len(images.labels) - images.train, params.val_size
+        ),
         columns=1 if params.augment == "none" else 4,
     )
     compiled = params.steps >= COMPILE_FROM_STEPS
@@ -110,6 +120,11 @@ def build(plan: Plan, new_capture: Callable[[], Capture] | None) -> tuple[Engine
     blueprint = Blueprint(images, plan.network, precision, plan.rule)
     if not plan.network.is_papers:
         blueprint = _trainable(blueprint, plan, causes)
+    if new_capture and not plan.network.is_papers and _keeps_python_state(blueprint, plan):
+        causes.append(
+            "No graph was used (a step changes Python's own state, which one would freeze)."
+        )
+        new_capture = None
     if new_capture is None:
         return Engine(blueprint), " ".join(causes)
     torch.backends.cudnn.benchmark = True
@@ -128,16 +143,42 @@ def _trainable(fastest: Blueprint, plan: Plan, causes: list[str]) -> Blueprint:
     forms = [("channels_last", fastest), (fastest.precision, plain)]
     if plan.precision == "auto" and fastest.precision != "fp32":
         forms.append(("fp32", replace(plain, precision="fp32")))
-    rows = torch.zeros(min(plan.batches.train[0], 4), 1, dtype=torch.long, device=plan.device)
     for what, blueprint in forms:
         try:
-            Engine(blueprint).step(rows, torch.tensor(plan.rule.no_change, device=plan.device))
+            _try_step(Engine(blueprint), min(plan.batches.train[0], 4))
             break
         except Exception as error:
             if blueprint is forms[-1][1]:
                 raise
             causes.append(_passed_over(what, error))
+    try:
+        if plan.batches.train[-1] == 1:
+            _try_step(Engine(blueprint), 1)
+    except ValueError as error:
+        raise SweepError(
+            f"batch_size leaves a batch of one image, which the model refuses ({error}). "
+            "Change batch_size or train_size."
+        ) from None
     return blueprint
+
+
+def _try_step(engine: Engine, size: int) -> None:
+    rows = torch.zeros(size, 1, dtype=torch.long, device=engine.device)
+    engine.step(rows, torch.tensor(engine.blueprint.rule.no_change, device=engine.device))
+
+
+def _keeps_python_state(blueprint: Blueprint, plan: Plan) -> bool:
+    """Such as a count of steps, or layers that `random` drops. `verify` would seldom notice."""
+    engine = Engine(blueprint)
+
+    def state() -> bytes:
+        values = (value for module in engine.model.modules() for value in vars(module).values())
+        numbers = [value for value in values if isinstance(value, int | float)]
+        return pickle.dumps([numbers, random.getstate(), np.random.get_state()])
+
+    before = state()
+    _try_step(engine, min(plan.batches.train[0], 4))
+    return state() != before
 
 
 def _passed_over(what: str, error: Exception) -> str:

@@ -12,7 +12,7 @@ from tsgd_sweep.image import IMAGE, ImageRun
 from tsgd_sweep.workload import State
 from tsgd_workers.image.data import Images, epoch_rows, splits
 from tsgd_workers.image.engine import Engine
-from tsgd_workers.image.paths import SCORE_BATCH, engine_for, gate
+from tsgd_workers.image.paths import engine_for, gate, score_batch
 from tsgd_workers.image.version import training_version
 from tsgd_workers.optim.rules import numbers_for
 
@@ -63,7 +63,7 @@ def train(run: Run, params: ImageRun, engine: Engine) -> None:
         for name, split in held_out.items():
             engine.score_totals.zero_()
             for rows in images.batches(
-                split[:, None], SCORE_BATCH[engine.device.type], scoring=True
+                split[:, None], score_batch(engine.device.type, params), scoring=True
             ):
                 engine.score(rows)
                 between_batches()

@@ -1,6 +1,7 @@
 """Cross-validates either library's solver, and reports the metrics of its task."""
 
 import ctypes
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from tsgd_sweep.data.arrays import Array, Data, Rows, stacked
 from tsgd_sweep.svm import METRICS, Task
 
 SIGN_OF_LIFE_SECONDS = 10
+PREDICTED_AT_A_TIME = 2_000
 
 
 class Fitted(NamedTuple):
@@ -73,11 +75,14 @@ def validate(run: Run, data: Data, task: Task, folds: int, learner: Learner) -> 
         seconds = time.thread_time() - started
         print(f"{what}: {len(rows):,} rows in {seconds:.3g} s. {limit}".strip())
         limits.append(limit)
-        run.progress(len(limits) / (folds + 1))
         return model, seconds
 
     def predict(model: Any, rows: Array) -> Array:
-        return np.array([learner.predict(model, whole.x[row]) for row in rows.tolist()])
+        predicted = []
+        for part in np.array_split(rows, math.ceil(len(rows) / PREDICTED_AT_A_TIME)):
+            predicted += [learner.predict(model, whole.x[row]) for row in part.tolist()]
+            run.progress(len(limits) / (folds + 1))  # With many support vectors, this takes long.
+        return np.array(predicted)
 
     fold_of, held_out = _folds(truth[given], folds, run.seed, task), np.empty(len(given))
     for fold in range(folds):
