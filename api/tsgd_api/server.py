@@ -1,5 +1,6 @@
 """Runs the service, and its local workers, until it is told to stop."""
 
+import gc
 import logging
 import os
 import resource
@@ -51,9 +52,16 @@ def serving(settings: Settings, host: str, port: int) -> Iterator[Address]:
         service = Service(settings)
         token = token_for(host, settings)
         app = create_app(service, token)
+        _tune_interpreter()
         # No access log: it would hold login links, and be all heartbeats.
         config = uvicorn.Config(
-            app, log_level="warning", access_log=False, timeout_graceful_shutdown=2, ws="none"
+            app,
+            log_level="warning",
+            access_log=False,
+            timeout_graceful_shutdown=2,
+            ws="none",
+            http="httptools",
+            loop="asyncio",
         )
         server = uvicorn.Server(config)
         # On a thread, so that it still takes the workers' checkpoints after Ctrl-C.
@@ -71,6 +79,14 @@ def serving(settings: Settings, host: str, port: int) -> Iterator[Address]:
             app.state.closing.set()
             server.should_exit = True
             thread.join(timeout=5)
+
+
+def _tune_interpreter() -> None:
+    # A full collection would go through all that the imports made, and stall every request.
+    gc.freeze()
+    gc.set_threshold(10_000)
+    # A thread that is back from the database waits this long for one that is computing.
+    sys.setswitchinterval(0.001)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import re
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -15,8 +16,9 @@ from tsgd_dashboards import pages, tables
 from tsgd_dashboards.tables import Table
 from tsgd_sweep.analysis.results import Results
 from tsgd_sweep.spec import VARIANT, Range, Spec
+from tsgd_sweep.status import Status
 from tsgd_sweep.version import VERSION
-from tsgd_sweep.views import RunView, SweepView
+from tsgd_sweep.views import SweepView
 
 RUN_COLUMNS = (
     "id",
@@ -29,6 +31,7 @@ RUN_COLUMNS = (
     "reused",
     "seconds",
 )
+RUNS_AT_A_TIME = 50
 LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -49,7 +52,7 @@ LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
 class Source:
     sweep: SweepView
     results: Results
-    runs: Callable[[], Iterable[RunView]]
+    status: Status
 
 
 def report(source: Source) -> Iterator[str]:
@@ -64,34 +67,35 @@ def runs_csv(source: Source) -> Iterator[str]:
     rows = (
         [getattr(run, column) for column in RUN_COLUMNS]
         + [*map(run.params.get, names), *map(run.details.get, ("device", "precision")), run.error]
-        for run in source.runs()
+        for run in source.status.all_runs(source.sweep.id)
     )
     return _csv(header, rows)
 
 
 def curves_csv(source: Source) -> Iterator[str]:
-    results = source.results
-    runs = [(trial, run) for trial in results.trials for run in trial.runs]
-    names = list(
-        {name: None for _, run in runs for record in results.history(run) for name in record}
-    )
-    rows = (
-        [
-            run.id,
-            trial.number,
-            run.seed,
-            *map(trial.point.get, results.spec.swept),
-            *map(record.get, names),
-        ]
-        for trial, run in runs
-        for record in results.history(run)
-    )
-    return _csv(
-        ["run", "trial", "seed", *(f"params.{n}" for n in results.spec.swept), *names], rows
-    )
+    """Only the last record settles the header, so the rows wait in a file."""
+    swept = source.results.spec.swept
+    runs = [(trial, run) for trial in source.results.trials for run in trial.runs]
+    histories = source.status.records_as_text(run.id for _, run in runs)
+    names: dict[str, None] = {}
+    blocks = []  # The length of each run's rows, and how many of the names they have cells for.
+    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as spool:
+        for (trial, run), records in zip(runs, histories, strict=True):
+            names |= dict.fromkeys(itertools.chain.from_iterable(records))
+            (start,) = _csv([run.id, trial.number, run.seed, *map(trial.point.get, swept)], [])
+            start = start.removesuffix("\r\n")
+            rows = (",".join([start, *[record.get(n) or "" for n in names]]) for record in records)
+            blocks.append((spool.write("\r\n".join([*rows, ""])), len(names)))
+        yield from _csv(["run", "trial", "seed", *(f"params.{n}" for n in swept), *names], [])
+        spool.seek(0)
+        for first in range(0, len(blocks), RUNS_AT_A_TIME):
+            yield "".join(
+                spool.read(length).replace("\r\n", "," * (len(names) - cells) + "\r\n")
+                for length, cells in blocks[first : first + RUNS_AT_A_TIME]
+            )
 
 
-def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+def _csv(header: Sequence[object], rows: Iterable[Sequence[object]]) -> Iterator[str]:
     def inert(cell: object) -> object:
         """A spreadsheet would run text that starts like a formula."""
         return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) else cell
@@ -146,7 +150,8 @@ def provenance(source: Source) -> list[str]:
     """What else it takes to get the same results."""
     kinds = ("device", "precision", "path", "version", "software")
     trained = {
-        ", ".join(run.details[k] for k in kinds if k in run.details) for run in source.runs()
+        ", ".join(details[k] for k in kinds if k in details)
+        for details in source.status.how_trained(source.sweep.id)
     }
     return [
         f"Sweep {source.sweep.id}, submitted {source.sweep.created_at:%Y-%m-%d %H:%M} UTC. "

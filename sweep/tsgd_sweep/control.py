@@ -13,8 +13,7 @@ from tsgd_sweep.extension import extended
 from tsgd_sweep.run_files import RunFiles
 from tsgd_sweep.spec import ADAPTIVE
 from tsgd_sweep.store.database import Database
-from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow
-from tsgd_sweep.studies import Studies
+from tsgd_sweep.store.tables import DiscardedRow, RunRow, SweepRow, TrialRow
 from tsgd_sweep.views import Adjustment
 
 
@@ -23,13 +22,11 @@ class Control:
         self,
         database: Database,
         datasets: Datasets,
-        studies: Studies,
         files: RunFiles,
         clock: Clock,
     ) -> None:
         self._database = database
         self._datasets = datasets
-        self._studies = studies
         self._files = files
         self._clock = clock
 
@@ -104,7 +101,9 @@ class Control:
         """With its study and its files. Runs that reused its results have their own copy."""
         self.cancel(sweep_id)
         mine = RunRow.sweep_id == sweep_id
-        with self._studies.removing(sweep_id), self._database.write() as session:
+        with self._database.write() as session:
+            name = lifecycle.find_sweep(session, sweep_id).study_name
+            self._database.upsert(session, DiscardedRow, {"name": name})
             kept = session.scalars(select(RunRow.id).where(mine, RunRow.has_weights)).all()
             session.execute(delete(RunRow).where(mine))
             session.execute(delete(SweepRow).where(SweepRow.id == sweep_id))

@@ -9,7 +9,7 @@ import statistics
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, exists, func, insert, select, true, update
+from sqlalchemy import ColumnElement, case, exists, func, insert, select, true, update
 from sqlalchemy.orm import Session
 
 from tsgd_sweep.designs import Design
@@ -239,7 +239,10 @@ def reopen(session: Session, sweep: SweepRow) -> None:
         sweep.state, sweep.error, sweep.note, sweep.finished_at = "running", None, None, None
     started = (TrialRow.sweep_id == sweep.id) & (TrialRow.state != "queued")
     has_work = exists().where(RunRow.trial_id == TrialRow.id, RunRow.state.in_(OPEN))
-    session.execute(update(TrialRow).where(started, has_work).values(state="running", value=None))
+    # One that was cancelled before it began is queued again, so that Optuna need not hear of it.
+    begun = RunRow.started_at.is_not(None) | RunRow.state.not_in(OPEN)
+    state = case((exists().where(RunRow.trial_id == TrialRow.id, begun), "running"), else_="queued")
+    session.execute(update(TrialRow).where(started, has_work).values(state=state, value=None))
     retell(session, sweep)
 
 

@@ -32,7 +32,7 @@ class Service:
         self.files = RunFiles(settings.home, database.store_id)
         studies = Studies(database)
         self.sweeps = Sweeps(database, self.datasets, studies, clock)
-        self.control = Control(database, self.datasets, studies, self.files, clock)
+        self.control = Control(database, self.datasets, self.files, clock)
         self.claims = Claims(database, settings, clock)
         self.monitoring = Monitoring(database, clock)
         self.roster = Roster(database, lease, self.monitoring, clock)

@@ -2,12 +2,12 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Text, cast, exists, func, select
-from sqlalchemy.orm import Session, contains_eager
+from sqlalchemy import ColumnElement, Row, Select, Text, bindparam, cast, exists, func, select
+from sqlalchemy.orm import Session
 
 from tsgd_sweep import svm
 from tsgd_sweep.clock import Clock
@@ -19,7 +19,7 @@ from tsgd_sweep.lifecycle import find_sweep, history_of, no_sweep
 from tsgd_sweep.models import ANY_TORCHVISION
 from tsgd_sweep.spec import Spec
 from tsgd_sweep.store.database import Database
-from tsgd_sweep.store.tables import LogRow, RunRow, SweepRow, TrialRow, WorkerRow
+from tsgd_sweep.store.tables import LogRow, RecordRow, RunRow, SweepRow, TrialRow, WorkerRow
 from tsgd_sweep.tally import Tallies
 from tsgd_sweep.views import OPEN, Page, RunDetail, RunQuery, RunView, SweepView, WorkerView
 
@@ -28,6 +28,14 @@ Offers = frozenset[frozenset[str]]  # Those of each kind of connected worker.
 SORTS: dict[str, Any] = {"trial": TrialRow.number} | {
     name: getattr(RunRow, name) for name in ("id", "seed", "state", "value", "seconds")
 }
+RUNS: Select[Any] = select(
+    *(column for column in RunRow.__table__.columns if column.name in RunView.model_fields),
+    RunRow.sweep_id.label("sweep"),
+    RunRow.worker_name.label("worker"),
+    TrialRow.number.label("trial"),
+    TrialRow.params,
+).join_from(RunRow, TrialRow)
+View = TypeVar("View", bound=RunView)
 
 
 class Status:
@@ -72,31 +80,45 @@ class Status:
         with self._database.read() as session:
             sweep = find_sweep(session, sweep_id)
             waiting = _waiting_for(sweep, self._offered(session))
-            runs = session.scalars(
-                select(RunRow)
-                .join(RunRow.trial)
-                .options(contains_eager(RunRow.trial))
-                .where(*chosen)
+            runs = session.execute(
+                RUNS.where(*chosen)
                 .order_by(_order(sweep.spec, wanted.sort), RunRow.id)
                 .limit(wanted.limit)
                 .offset(wanted.offset)
             )
             return Page(
-                items=[RunView(**_run_fields(run, waiting)) for run in runs],
+                items=[_run_view(RunView, run, waiting) for run in runs],
                 total=session.scalar(select(func.count(RunRow.id)).where(*chosen)) or 0,
             )
 
     def all_runs(self, sweep_id: int) -> Iterator[RunView]:
-        offset = 0
-        while runs := self.runs(sweep_id, RunQuery(limit=1000, offset=offset)).items:
-            yield from runs
-            offset += len(runs)
+        with self._database.read() as session:
+            waiting = _waiting_for(find_sweep(session, sweep_id), self._offered(session))
+            rows = session.execute(
+                RUNS.where(RunRow.sweep_id == sweep_id).order_by(RunRow.id)
+            ).all()
+        return (_run_view(RunView, row, waiting) for row in rows)
+
+    def how_trained(self, sweep_id: int) -> list[dict[str, str]]:
+        """The different details that its runs have."""
+        with self._database.read() as session:
+            kinds = select(cast(RunRow.details, Text)).where(RunRow.sweep_id == sweep_id).distinct()
+            return [json.loads(details) for details in session.scalars(kinds)]
+
+    def records_as_text(self, run_ids: Iterable[int]) -> Iterator[list[dict[str, str | None]]]:
+        """Each run's records, with their numbers left as they are written."""
+        stored = select(cast(RecordRow.metrics, Text)).order_by(RecordRow.position)
+        query = stored.where(RecordRow.run_id == bindparam("run"))
+        with self._database.read() as session:
+            for run_id in run_ids:
+                texts = session.connection().scalars(query, {"run": run_id}).all()
+                yield json.loads(f"[{','.join(texts)}]", parse_float=str, parse_int=str)
 
     def run(self, run_id: int) -> RunDetail:
         with self._database.read() as session:
             run = _find_run(session, run_id)
-            waiting = _waiting_for(find_sweep(session, run.sweep_id), self._offered(session))
-            return RunDetail(**_run_fields(run, waiting), history=history_of(session, run_id))
+            waiting = _waiting_for(find_sweep(session, run.sweep), self._offered(session))
+            return _run_view(RunDetail, run, waiting, history=history_of(session, run_id))
 
     def log(self, run_id: int) -> str:
         """What the run printed, attempt after attempt."""
@@ -155,8 +177,8 @@ class Status:
         )
 
 
-def _find_run(session: Session, run_id: int) -> RunRow:
-    if (run := session.get(RunRow, run_id)) is None:
+def _find_run(session: Session, run_id: int) -> Row[Any]:
+    if (run := session.execute(RUNS.where(RunRow.id == run_id)).first()) is None:
         raise NotFound(f"There is no run {run_id}.")
     return run
 
@@ -187,12 +209,5 @@ def _waiting_for(sweep: SweepRow, offered: Offers) -> str | None:
     return f"a worker with {what}. Start one: tsgd-sweep worker{plugin}"
 
 
-def _run_fields(run: RunRow, waiting_for: str | None) -> dict[str, Any]:
-    same = (RunView.model_fields.keys() & vars(run).keys()) - {"trial"}
-    return {name: getattr(run, name) for name in same} | {
-        "sweep": run.sweep_id,
-        "trial": run.trial.number,
-        "params": run.trial.params,
-        "worker": run.worker_name,
-        "waiting_for": waiting_for if run.state == "queued" else None,
-    }
+def _run_view(kind: type[View], run: Row[Any], waiting_for: str | None, **more: Any) -> View:
+    return kind(**run._asdict(), waiting_for=waiting_for if run.state == "queued" else None, **more)

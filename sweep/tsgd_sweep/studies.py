@@ -5,16 +5,16 @@ repeat, so a crash between the two commits is mended by the next pass.
 """
 
 import logging
-from collections.abc import Container, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Container
+from contextlib import suppress
 
 import optuna
-from sqlalchemy import select, true, tuple_, update
+from sqlalchemy import delete, select, true, tuple_, update
 
 from tsgd_sweep import lifecycle, search
 from tsgd_sweep.errors import NotFound
 from tsgd_sweep.store.database import Database
-from tsgd_sweep.store.tables import SweepRow, TrialRow
+from tsgd_sweep.store.tables import DiscardedRow, SweepRow, TrialRow
 
 BATCH = 50  # Trials in one pass, so that a backlog does not keep leases from expiring.
 UNTOLD = TrialRow.untold == true()
@@ -49,15 +49,14 @@ class Studies:
             self._open[sweep.id] = sweep.generation, study
         return study
 
-    @contextmanager
-    def removing(self, sweep_id: int) -> Iterator[None]:
-        """The study goes first: a sweep that is left without one can be deleted again."""
-        with self._database.exclusive("studies"):
-            with self._database.read() as session:
-                name = lifecycle.find_sweep(session, sweep_id).study_name
-            with suppress(KeyError):
+    def remove_discarded(self) -> None:
+        with self._database.read() as session:
+            names = session.scalars(select(DiscardedRow.name)).all()
+        for name in names:
+            with self._database.exclusive("studies"), suppress(KeyError):
                 optuna.delete_study(study_name=name, storage=self._database.optuna)
-            yield
+            with self._database.write() as session:
+                session.execute(delete(DiscardedRow).where(DiscardedRow.name == name))
 
     def keep_only(self, sweep_ids: Container[int]) -> None:
         self._open = {key: study for key, study in list(self._open.items()) if key in sweep_ids}

@@ -84,6 +84,7 @@ class Upkeep:
         more = self._studies.catch_up()
         self._close_sweeps()
         self._remove_checkpoints()
+        self._studies.remove_discarded()
         return more
 
     def _repeat(self, job: Callable[[], bool], stopping: threading.Event) -> None:

@@ -14,6 +14,8 @@ from tsgd_sweep.files import draft
 from tsgd_sweep.presets import preset_text
 from tsgd_sweep.service import Service as ServiceParts
 
+WRITE_BYTES = 2**21
+
 
 def raw_body(media_type: str) -> dict[str, object]:
     """For the OpenAPI schema, which cannot see a body that a route reads itself."""
@@ -63,8 +65,13 @@ async def _upload(request: Request) -> AsyncIterator[FilePath]:
     limit = limits.UPLOAD_BYTES
     with draft((await _service(request)).uploads) as path:
         async with await anyio.open_file(path, "wb") as file:
+            gathered = bytearray()  # Each write is a trip to a thread, and chunks are small.
             async for chunk in _chunks(request, limit, f"{limit >> 30} GiB"):
-                await file.write(chunk)
+                gathered += chunk
+                if len(gathered) >= WRITE_BYTES:
+                    await file.write(gathered)
+                    gathered.clear()
+            await file.write(gathered)
         yield path
 
 

@@ -85,6 +85,6 @@ def get_export(sweep_id: Id, file: str, service: Service, base_url: BaseUrl) -> 
         raise NotFound(f"There is no export {quoted(file)}. {suggest(file, export.FILES)}")
     media_type, write = export.FILES[file]
     sweep, results = service.status.sweep(sweep_id, base_url), service.results(sweep_id)
-    content = write(export.Source(sweep, results, lambda: service.status.all_runs(sweep_id)))
+    content = write(export.Source(sweep, results, service.status))
     disposition = {"Content-Disposition": f'attachment; filename="sweep-{sweep_id}-{file}"'}
     return StreamingResponse(content, media_type=media_type, headers=disposition)

@@ -233,3 +233,11 @@ class ModelRow(Base):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     schema: Mapped[ModelSchema] = mapped_column(Typed(ModelSchema))
+
+
+class DiscardedRow(Base):
+    """The Optuna study of a deleted sweep, until it is gone too. Optuna takes long over that."""
+
+    __tablename__ = "tsgd_discarded_studies"
+
+    name: Mapped[str] = mapped_column(primary_key=True)

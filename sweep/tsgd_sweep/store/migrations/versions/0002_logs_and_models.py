@@ -1,4 +1,4 @@
-"""Runs' logs, and the models that workers have offered."""
+"""Runs' logs, the models that workers have offered, and studies that wait to be deleted."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -24,4 +24,9 @@ def upgrade() -> None:
             ["run_id"], ["tsgd_runs.id"], name="fk_tsgd_logs_run_id", ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("run_id", "lease_token", name="pk_tsgd_logs"),
+    )
+    op.create_table(
+        "tsgd_discarded_studies",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name="pk_tsgd_discarded_studies"),
     )
