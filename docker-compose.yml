@@ -30,7 +30,7 @@ services:
       TSGD_SWEEP_TOKEN: ${TSGD_SWEEP_TOKEN:-}
       TSGD_SWEEP_TOKEN_FILE: /secrets/token
     ports:
-      - 127.0.0.1:8000:8000
+      - ${BIND_ADDRESS:-127.0.0.1}:8000:8000
     volumes:
       - service:/data
       - secrets:/secrets
