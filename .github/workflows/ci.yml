@@ -29,9 +29,8 @@ jobs:
           uv pip compile pyproject.toml --extra svm --extra images --torch-backend cpu --resolution ${{ matrix.resolution }} -o pinned.txt
           uv pip install --torch-backend cpu --constraint pinned.txt --editable '.[dev]'
           touch .venv/installed-dev
-      # Without CI, the tests of real data sets, which are not in the repository, skip.
       # Slurm's test needs root.
-      - run: sudo env -u CI "PATH=$PATH" make test
+      - run: sudo env CI=true "PATH=$PATH" make test
       - run: sudo env "PATH=$PATH" make lint
         if: matrix.resolution == 'highest'
 

@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import os
 import resource
 import socket
 import subprocess
@@ -19,9 +18,10 @@ import uvicorn
 
 from tsgd_api.access import token_for
 from tsgd_api.app import create_app
+from tsgd_api.launching import worker_command, worker_environment
 from tsgd_sweep import SweepError
 from tsgd_sweep.service import Service
-from tsgd_sweep.settings import PREFIX, Settings
+from tsgd_sweep.settings import Settings
 
 WORKER_EXIT_SECONDS = 10
 MOST_FILES = 65_536
@@ -106,15 +106,12 @@ def _listen(host: str, port: int) -> socket.socket:
 def local_workers(
     address: Address, count: int, plugins: Sequence[Path]
 ) -> Iterator[list[subprocess.Popen[bytes]]]:
-    env = os.environ | {f"{PREFIX}URL": address.url, f"{PREFIX}TOKEN": address.token or ""}
-    env.pop(f"{PREFIX}DATABASE_URL", None)
-    command = [sys.executable, "-P", "-m", "tsgd_api", "worker"]
-    command += [f"--plugin={plugin}" for plugin in plugins]
+    env = worker_environment(address.url, address.token)
     workers: list[subprocess.Popen[bytes]] = []
     try:
         for index in range(count):
-            share = ["--share", str(index), str(count)]
-            workers.append(subprocess.Popen([*command, *share], env=env, start_new_session=True))
+            command = worker_command(plugins, "--share", str(index), str(count))
+            workers.append(subprocess.Popen(command, env=env, start_new_session=True))
         yield workers
     finally:
         for worker in workers:

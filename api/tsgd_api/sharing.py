@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 
-from tsgd_sweep.slots import slots
+from tsgd_sweep.caching import one_per_key
 from tsgd_sweep.status import Status
 from tsgd_sweep.views import SweepView
 
@@ -29,7 +29,7 @@ class Watcher:
 
     def __init__(self, status: Status) -> None:
         self._status = status
-        self._sights = slots(_Sight, 256)
+        self._sights = one_per_key(_Sight, 256)
 
     @staticmethod
     async def next_tick() -> None:
@@ -40,7 +40,7 @@ class Watcher:
         sight = self._sights((sweep_id, base_url))
         async with sight.lock:
             if sight.tick != (tick := int(time.monotonic() / TICK_SECONDS)):
-                version = await run_in_threadpool(self._status.version, sweep_id)
+                version = await run_in_threadpool(self._status.revision, sweep_id)
                 if version != sight.version:
                     sight.sweep = await run_in_threadpool(self._status.sweep, sweep_id, base_url)
                 sight.tick, sight.version = tick, version
@@ -59,7 +59,7 @@ class Copies:
 
     def __init__(self, status: Status) -> None:
         self._status = status
-        self._copies = slots(_Copy, 256)
+        self._copies = one_per_key(_Copy, 256)
 
     def get(self, request: Request, sweep_id: int, make: Callable[[], bytes]) -> bytes:
         query = request.query_params
@@ -69,7 +69,7 @@ class Copies:
         copy = self._copies((request.scope["path"], key))
         with copy.lock:
             if wanted is None or copy.revision < wanted:
-                revision = self._status.version(sweep_id)[0]
+                revision = self._status.revision(sweep_id)[0]
                 if revision != copy.revision:
                     copy.content, copy.revision = make(), revision
             return copy.content

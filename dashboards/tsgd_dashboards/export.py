@@ -14,11 +14,11 @@ from ruamel.yaml import YAML
 
 from tsgd_dashboards import pages, tables
 from tsgd_dashboards.tables import Table
+from tsgd_sweep.analysis.reader import ResultReader
 from tsgd_sweep.analysis.results import Results
 from tsgd_sweep.spec import VARIANT, Range, Spec
-from tsgd_sweep.status import Status
 from tsgd_sweep.version import VERSION
-from tsgd_sweep.views import SweepView
+from tsgd_sweep.views import RunView, SweepView
 
 RUN_COLUMNS = (
     "id",
@@ -52,7 +52,8 @@ LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
 class Source:
     sweep: SweepView
     results: Results
-    status: Status
+    runs: Callable[[], Iterable[RunView]]
+    reader: ResultReader
 
 
 def report(source: Source) -> Iterator[str]:
@@ -67,7 +68,7 @@ def runs_csv(source: Source) -> Iterator[str]:
     rows = (
         [getattr(run, column) for column in RUN_COLUMNS]
         + [*map(run.params.get, names), *map(run.details.get, ("device", "precision")), run.error]
-        for run in source.status.all_runs(source.sweep.id)
+        for run in source.runs()
     )
     return _csv(header, rows)
 
@@ -76,7 +77,7 @@ def curves_csv(source: Source) -> Iterator[str]:
     """Only the last record settles the header, so the rows wait in a file."""
     swept = source.results.spec.swept
     runs = [(trial, run) for trial in source.results.trials for run in trial.runs]
-    histories = source.status.records_as_text(run.id for _, run in runs)
+    histories = source.reader.records_as_text(run.id for _, run in runs)
     names: dict[str, None] = {}
     blocks = []  # The length of each run's rows, and how many of the names they have cells for.
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as spool:
@@ -151,7 +152,7 @@ def provenance(source: Source) -> list[str]:
     kinds = ("device", "precision", "path", "version", "software")
     trained = {
         ", ".join(details[k] for k in kinds if k in details)
-        for details in source.status.how_trained(source.sweep.id)
+        for details in source.reader.how_trained(source.sweep.id)
     }
     return [
         f"Sweep {source.sweep.id}, submitted {source.sweep.created_at:%Y-%m-%d %H:%M} UTC. "

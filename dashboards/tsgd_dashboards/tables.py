@@ -83,7 +83,7 @@ def levels(results: Results, parameter: str, view: View | None = None) -> Table:
     rows = [
         [
             labels.level(parameter, trial.params),
-            *measured(estimate(trial), spec.metric.name, spec.diverged_as),
+            *measured(estimate(trial), spec.metric.name, spec.workload.diverged_as),
         ]
         for trial in trials
     ]

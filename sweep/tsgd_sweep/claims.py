@@ -31,6 +31,7 @@ class Claims:
         self._database = database
         self._settings = settings
         self._clock = clock
+        self._lease = timedelta(seconds=settings.lease_seconds)
         self._sampling: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
 
     def claim(self, request: ClaimRequest) -> ClaimReply:
@@ -39,9 +40,9 @@ class Claims:
         with self._database.read() as session:
             if run := session.scalar(select(RunRow).where(RunRow.lease_token == request.token)):
                 sweep = session.get_one(SweepRow, run.sweep_id)
-                return ClaimReply(
-                    claim=self._claim_of(sweep, run) if run.state == "running" else None
-                )
+                if run.state != "running":  # It has ended since, which says nothing of the queue.
+                    return ClaimReply(more_coming=True)
+                return ClaimReply(claim=self._claim_of(sweep, run))
             waiting = select(RunRow.id).where(
                 RunRow.sweep_id == SweepRow.id, RunRow.state == "queued"
             )
@@ -70,9 +71,9 @@ class Claims:
 
     def _idle_seconds(self) -> float:
         """However many workers are idle, together they ask about as often."""
-        since = self._clock() - timedelta(seconds=self._settings.lease_seconds)
+        connected = WorkerRow.seen_within(self._lease, self._clock())
         with self._database.read() as session:
-            workers = session.scalar(select(func.count()).where(WorkerRow.last_seen > since)) or 0
+            workers = session.scalar(select(func.count()).where(connected)) or 0
         return max(IDLE_SECONDS, workers / IDLE_CLAIMS_A_SECOND)
 
     def _from(self, sweep: SweepRow, request: ClaimRequest, patience: float) -> Claim | None:
@@ -119,7 +120,7 @@ class Claims:
                 state="running",
                 attempts=RunRow.attempts + 1,
                 lease_token=request.token,
-                lease_expires=self._clock() + timedelta(seconds=self._settings.lease_seconds),
+                lease_expires=self._clock() + self._lease,
                 sequence=0,
                 worker_id=request.worker,
             )

@@ -79,9 +79,9 @@ class Connection:
                 raise SweepError(
                     f"{self.url} is not a tsgd-sweep service. Set {PREFIX}URL."
                 ) from None
-            raise OtherVersion(
+            raise SweepError(
                 f"The service's reply cannot be read: it is version {theirs}, and this is "
-                f"{VERSION}. Install the service's version here."
+                f"{VERSION}. Install the same code on both."
             ) from None
 
     @contextmanager
@@ -116,15 +116,14 @@ class Connection:
             if not isinstance(target, Path):
                 named = re.search(r'(\.\w+)"$', reply.headers.get("content-disposition", ""))
                 target = target(named[1] if named else "")
-            with draft(target.parent) as path:
+            # A checked file is a worker's own copy; any other is the user's to share.
+            with draft(target.parent, 0o600 if digest else 0o666) as path:
                 with path.open("wb") as file:
                     file.writelines(reply.iter_bytes())
                 if digest and digest_of(path) != digest:
                     raise Damaged(
                         f"{what} is damaged: the service's copy does not match its digest."
                     )
-                # A checked file is a worker's own copy; any other is the user's to share.
-                path.chmod(0o600 if digest else 0o644)
                 publish(path, target)
         return target
 

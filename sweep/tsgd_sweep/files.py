@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-import tempfile
+import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,15 +15,14 @@ def digest_of(path: Path) -> str:
 
 
 @contextmanager
-def draft(folder: Path) -> Iterator[Path]:
-    """A new private file in `folder`, which is removed unless `publish` moved it."""
+def draft(folder: Path, mode: int = 0o600) -> Iterator[Path]:
+    """A new file in `folder`, which is removed unless `publish` moved it."""
     folder.mkdir(parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=folder, suffix=".part")
-    os.close(descriptor)
+    (path := folder / f"{secrets.token_hex(8)}.part").touch(mode, exist_ok=False)
     try:
-        yield Path(name)
+        yield path
     finally:
-        Path(name).unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
 
 
 def remove_old_drafts(folder: Path) -> None:

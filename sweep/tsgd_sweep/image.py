@@ -124,7 +124,7 @@ def resolve(
             f"{dataset.name} is a table, not images. Use the workload liblinear or libsvm.",
         )
     network = models.find_model(given.model, plugins or {})
-    own: dict[str, Any] = optimizers.with_defaults(given.optimizer, params)
+    own: dict[str, Any] = optimizers.own_values(given.optimizer, params)
     if "ur" in own and own["lr"] > own["ur"]:
         raise Infeasible(
             "parameters.lr",

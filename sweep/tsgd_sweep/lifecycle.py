@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, case, exists, func, insert, select, true, 
 from sqlalchemy.orm import Session
 
 from tsgd_sweep.designs import Design
-from tsgd_sweep.errors import NotFound, last_line
+from tsgd_sweep.errors import Conflict, NotFound, last_line
 from tsgd_sweep.store.tables import RecordRow, RunRow, SweepRow, TrialRow
 from tsgd_sweep.views import OPEN, RunState, SweepState
 from tsgd_sweep.workload import Record
@@ -48,6 +48,10 @@ def find_sweep(session: Session, sweep_id: int) -> SweepRow:
 
 def no_sweep(sweep_id: int) -> NotFound:
     return NotFound(f"There is no sweep {sweep_id}. See them all with: tsgd-sweep list")
+
+
+def lease_ended(run_id: int) -> Conflict:
+    return Conflict(f"The lease on run {run_id} has ended. Drop the run.")
 
 
 def history_of(session: Session, run_id: int) -> list[Record]:

@@ -1,7 +1,7 @@
 """Prometheus metrics. Gauges are read from the database, so every service process gives the same.
 Counters are this process's own."""
 
-from collections import Counter as Tally
+import collections
 from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
@@ -35,6 +35,7 @@ class Monitoring:
         registry.register(self)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
+        now = self._clock()
         with self._database.read() as session:
             sweeps = session.scalars(select(SweepRow).where(SweepRow.finished_at.is_(None))).all()
             counted = select(RunRow.sweep_id, RunRow.state, func.count())
@@ -42,8 +43,12 @@ class Monitoring:
             runs = session.execute(
                 counted.where(mine).group_by(RunRow.sweep_id, RunRow.state)
             ).all()
-            busy = Tally(session.scalars(select(RunRow.worker_id).where(RunRow.state == "running")))
-            workers = session.scalars(select(WorkerRow)).all()
+            busy = collections.Counter(
+                session.scalars(select(RunRow.worker_id).where(RunRow.state == "running"))
+            )
+            workers = session.scalars(
+                select(WorkerRow).where(WorkerRow.seen_within(WorkerRow.REMEMBERED, now))
+            ).all()
         waiting = {sweep_id: count for sweep_id, state, count in runs if state == "queued"}
         depth = sum(
             waiting.get(sweep.id, 0) + sweep.unsampled * len(sweep.spec.seeds)
@@ -59,7 +64,6 @@ class Monitoring:
         for sweep_id, state, count in runs:
             by_state.add_metric([str(sweep_id), state], count)
         yield by_state
-        now = self._clock()
         for name, meaning, values in (
             ("slots", "Runs that it can train at a time", [w.slots for w in workers]),
             ("runs", "Runs that it is training", [busy[w.id] for w in workers]),

@@ -35,7 +35,7 @@ CONFUSED = {
 }
 
 
-def with_defaults(optimizer: str, given: Params) -> Params:
+def own_values(optimizer: str, given: Params) -> Params:
     """The optimizer's own values. One that it would ignore is refused."""
     defaults = DEFAULTS[optimizer]
     for name in sorted(NAMES - defaults.keys()):

@@ -112,7 +112,7 @@ class Claim(BaseModel):
     hang_seconds: float
 
     @property
-    def can_share(self) -> bool:
+    def is_paper_model(self) -> bool:
         """Whether it is one of the paper's models, which can train beside others in one process."""
         return self.workload == "image" and self.params["model"] in PAPER_MODELS
 

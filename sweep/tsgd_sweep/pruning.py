@@ -14,8 +14,8 @@ from optuna.trial import TrialState
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from tsgd_sweep.caching import one_per_key
 from tsgd_sweep.lifecycle import history_of
-from tsgd_sweep.slots import slots
 from tsgd_sweep.spec import Spec, record_count
 from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow
 from tsgd_sweep.views import OPEN
@@ -90,7 +90,7 @@ class Judge:
 
 class Pruning:
     def __init__(self) -> None:
-        self._judges = slots(list[Judge], 64)
+        self._judges = one_per_key(list[Judge], 64)
 
     def verdict(
         self, session: Session, sweep: SweepRow, run: RunRow, start: int, records: Sequence[Record]

@@ -1,13 +1,10 @@
-"""Takes in what workers send of their runs: records, logs, outcomes and files. All is safe to
-repeat."""
+"""Takes in workers' reports of their runs: records, logs and outcomes. A repeat does no harm."""
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from pathlib import Path
 
 from sqlalchemy import ColumnElement, delete, insert, select
 from sqlalchemy.orm import Session
@@ -15,16 +12,13 @@ from sqlalchemy.orm import Session
 from tsgd_sweep import lifecycle, limits
 from tsgd_sweep.clock import Clock
 from tsgd_sweep.errors import Conflict, InvalidInput, SweepError, Unavailable, last_line
-from tsgd_sweep.files import digest_of, flush, publish
 from tsgd_sweep.monitoring import Monitoring
-from tsgd_sweep.protocol import Checkpoint, Report
+from tsgd_sweep.protocol import Report
 from tsgd_sweep.pruning import Pruning
-from tsgd_sweep.run_files import RunFiles
 from tsgd_sweep.store.database import Database
 from tsgd_sweep.store.tables import LogRow, RecordRow, RunRow, SweepRow
 from tsgd_sweep.views import OPEN
 
-CHECKPOINTS_KEPT = 2  # The newest may turn out damaged.
 MIXED = "mixed"  # The version or precision of a run that resumed under another.
 
 log = logging.getLogger(__name__)
@@ -42,13 +36,11 @@ class Reports:
     def __init__(
         self,
         database: Database,
-        files: RunFiles,
         lease: timedelta,
         monitoring: Monitoring,
         clock: Clock,
     ) -> None:
         self._database = database
-        self._files = files
         self._lease = lease
         self._monitoring = monitoring
         self._clock = clock
@@ -93,34 +85,6 @@ class Reports:
             if outcome := "pruned" if each.pruned else each.report.outcome:
                 self._monitoring.attempts.labels(outcome).inc()
         return refusals
-
-    def save_checkpoint(
-        self, run_id: int, token: str, checkpoint: Checkpoint, upload: Path
-    ) -> None:
-        with self._receiving(run_id, token, checkpoint.digest, upload) as run:
-            if checkpoint.records > run.records:
-                raise InvalidInput("records", "report the records before their checkpoint.")
-            if checkpoint not in run.checkpoints:
-                publish(upload, self._files.checkpoint(run_id, checkpoint.digest))
-                # Those listed so far stay on disk too: this transaction may yet fail.
-                self._files.keep_only(run_id, [checkpoint, *run.checkpoints])
-                run.checkpoints = [checkpoint, *run.checkpoints][:CHECKPOINTS_KEPT]
-
-    def save_weights(self, run_id: int, token: str, digest: str, suffix: str, upload: Path) -> None:
-        with self._receiving(run_id, token, digest, upload) as run:
-            self._files.keep_weights(run_id, suffix, upload)
-            run.has_weights = True
-
-    @contextmanager
-    def _receiving(self, run_id: int, token: str, digest: str, upload: Path) -> Iterator[RunRow]:
-        if digest_of(upload) != digest:
-            raise InvalidInput("digest", "the file arrived damaged. Send it again.")
-        flush(upload)  # Before the lock is taken: it is the slow part.
-        with self._database.write() as session:
-            run = session.get(RunRow, run_id, with_for_update=True)
-            if run is None or run.lease_token != token or run.state != "running":
-                raise _lost(run_id)
-            yield run
 
     def _verdicts(self, reports: Sequence[tuple[int, Report]]) -> dict[int, int]:
         """For each run that its report gets pruned, how many records it keeps."""
@@ -169,13 +133,13 @@ class Reports:
 def _awaiting(run_id: int, run: RunRow | None, report: Report) -> RunRow | None:
     """The run, or None if it has had this report already."""
     if run is None or run.lease_token != report.token:
-        raise _lost(run_id)
+        raise lifecycle.lease_ended(run_id)
     if report.sequence <= run.sequence:
         return None
     if run.state != "running":
         if report.outcome and run.sequence and run.state not in ("cancelled", "pruned"):
             return None  # The reply to the last report was lost.
-        raise _lost(run_id)
+        raise lifecycle.lease_ended(run_id)
     if report.start > run.records:
         raise Conflict(f"Run {run_id} lacks the records before {report.start}. Drop the run.")
     if report.start + len(report.records) > limits.RECORDS:
@@ -221,7 +185,3 @@ def _conclude(
     if (run.state == "complete" or report.outcome == "diverged") and "version" in run.details:
         how = run.details["version"], run.details.get("precision", "")
         run.provenance = sweep.spec.provenance(run.trial.params, *how)
-
-
-def _lost(run_id: int) -> Conflict:
-    return Conflict(f"The lease on run {run_id} has ended. Drop the run.")

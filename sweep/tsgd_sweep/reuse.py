@@ -57,7 +57,7 @@ def adopt(session: Session, sweep: SweepRow, run: RunRow, worker: WorkerRow, now
 
 def adopt_waiting(session: Session, sweep: SweepRow, now: datetime) -> None:
     """For the queued runs of a sweep that the caller has locked."""
-    fresh = select(WorkerRow).where(WorkerRow.last_seen > now - FRESH)
+    fresh = select(WorkerRow).where(WorkerRow.seen_within(FRESH, now))
     workers = session.scalars(fresh.order_by(WorkerRow.first_seen.desc()))
     worker = next((each for each in workers if sweep.workload in each.workloads), None)
     if worker is None or sweep.awaits_data or not applies(sweep.spec, worker):

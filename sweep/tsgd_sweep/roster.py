@@ -17,8 +17,6 @@ from tsgd_sweep.store.database import Database
 from tsgd_sweep.store.tables import ModelRow, RunRow, SweepRow, WorkerRow, WorkloadRow
 from tsgd_sweep.workload import WorkloadSchema
 
-REMEMBERED = timedelta(days=1)  # For how long a worker that fell silent shows in the metrics.
-
 log = logging.getLogger(__name__)
 
 
@@ -54,26 +52,24 @@ class Roster:
         tokens = [token for _, beat in beats for token in beat.leases]
         with self._database.write() as session:
             known = session.execute(
-                select(WorkerRow.id, WorkerRow.slots, WorkerRow.note)
-                .where(WorkerRow.id.in_(latest))
-                .order_by(WorkerRow.id)
-                .with_for_update()
+                select(WorkerRow.id, WorkerRow.slots, WorkerRow.note).where(
+                    WorkerRow.id.in_(latest)
+                )
             ).all()
-            session.execute(update(WorkerRow).where(WorkerRow.id.in_(latest)).values(last_seen=now))
+            _update_unlocked(session, WorkerRow, [*latest], last_seen=now)
             for worker_id, slots, note in known:
                 if ((beat := latest[worker_id]).slots, beat.note) != (slots, note):
-                    changed = update(WorkerRow).where(WorkerRow.id == worker_id)
-                    session.execute(changed.values(slots=beat.slots, note=beat.note))
+                    _update_unlocked(
+                        session, WorkerRow, [worker_id], slots=beat.slots, note=beat.note
+                    )
             held = session.execute(
                 select(RunRow.id, RunRow.lease_token, SweepRow.state)
                 .join(SweepRow)
                 .where(RunRow.lease_token.in_(tokens), RunRow.state == "running")
-                .order_by(RunRow.id)
-                .with_for_update(of=RunRow)
             ).all()
-            if held:
-                renewed = update(RunRow).where(RunRow.id.in_([run.id for run in held]))
-                session.execute(renewed.values(lease_expires=now + self.lease))
+            _update_unlocked(
+                session, RunRow, [run.id for run in held], lease_expires=now + self.lease
+            )
         states, listed = {run.lease_token: run.state for run in held}, {row.id for row in known}
         return [
             Renewal(
@@ -90,6 +86,7 @@ class Roster:
         """The worker is stopping. Whatever it still holds goes back to the queue."""
         for _, run in self._each_running(RunRow.worker_id == worker_id):
             lifecycle.release(run)
+            self._monitoring.attempts.labels("released").inc()
         with self._database.write() as session:
             session.execute(delete(WorkerRow).where(WorkerRow.id == worker_id))
 
@@ -104,7 +101,7 @@ class Roster:
     def forget_old_workers(self) -> None:
         with self._database.write() as session:
             session.execute(
-                delete(WorkerRow).where(WorkerRow.last_seen < self._clock() - REMEMBERED)
+                delete(WorkerRow).where(~WorkerRow.seen_within(WorkerRow.REMEMBERED, self._clock()))
             )
 
     def _each_running(self, which: ColumnElement[bool]) -> Iterator[tuple[Session, RunRow]]:
@@ -118,3 +115,14 @@ class Roster:
                 if run := session.scalar(query):
                     lifecycle.touch(session, run.sweep_id)
                     yield session, run
+
+
+def _update_unlocked(
+    session: Session, table: type[WorkerRow | RunRow], ids: Sequence[object], **values: object
+) -> None:
+    """One locked row must not hold up every worker's heartbeat. A report that has locked a run
+    renews its lease itself, and else the next beat does."""
+    if ids:
+        free = select(table.id).where(table.id.in_(ids)).with_for_update(skip_locked=True)
+        changed = update(table).where(table.id.in_(free.correlate(None))).values(**values)
+        session.execute(changed.execution_options(synchronize_session=False))

@@ -86,11 +86,6 @@ class Spec(BaseModel, frozen=True):
         return self.workload.name == image.IMAGE.name
 
     @property
-    def diverged_as(self) -> str:
-        """The word for a run that can have no value."""
-        return "infeasible" if self.workload.name == "libsvm" else "diverged"
-
-    @property
     def needs(self) -> set[str]:
         """What a worker must offer to serve it."""
         return {self.workload.name, *(model.offer for model in self.models.values())}
@@ -110,11 +105,12 @@ class Spec(BaseModel, frozen=True):
             label = {VARIANT: point[VARIANT]}
             given = overridden(given, self.variants[str(point[VARIANT])])
         given = given | point
-        params = with_defaults(self.workload.parameters, given)
+        parameters = self.workload.parameters
         if self.is_image:  # It has defaults of its own for each optimizer and model.
-            params = {name: value for name, value in params.items() if name in given}
-            params = image.resolve(params, self.datasets, self.metric.name, self.models).used()
-        elif self.workload.name in svm.LIBRARIES:
+            given = with_defaults({n: each for n, each in parameters.items() if n in given}, given)
+            return label | image.resolve(given, self.datasets, self.metric.name, self.models).used()
+        params = with_defaults(parameters, given)
+        if self.workload.name in svm.LIBRARIES:
             params = svm.resolve(self.workload.name, params, self.datasets)
         elif self.workload.takes_data:
             params["dataset"] = dataset_name(str(params["dataset"]))

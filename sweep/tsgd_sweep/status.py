@@ -2,24 +2,24 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Row, Select, Text, bindparam, cast, exists, func, select
+from sqlalchemy import ColumnElement, Row, Select, Text, cast, exists, func, select
 from sqlalchemy.orm import Session
 
 from tsgd_sweep import svm
+from tsgd_sweep.catalog import BUILT_IN
 from tsgd_sweep.clock import Clock
 from tsgd_sweep.designs import Design
 from tsgd_sweep.errors import InvalidInput, NotFound, quoted, suggest
 from tsgd_sweep.forecast import estimate_seconds
-from tsgd_sweep.image import IMAGE
 from tsgd_sweep.lifecycle import find_sweep, history_of, no_sweep
 from tsgd_sweep.models import ANY_TORCHVISION
 from tsgd_sweep.spec import Spec
 from tsgd_sweep.store.database import Database
-from tsgd_sweep.store.tables import LogRow, RecordRow, RunRow, SweepRow, TrialRow, WorkerRow
+from tsgd_sweep.store.tables import LogRow, RunRow, SweepRow, TrialRow, WorkerRow
 from tsgd_sweep.tally import Tallies
 from tsgd_sweep.views import OPEN, Page, RunDetail, RunQuery, RunView, SweepView, WorkerView
 
@@ -61,7 +61,7 @@ class Status:
                 session, find_sweep(session, sweep_id), base_url, self._offered(session)
             )
 
-    def version(self, sweep_id: int) -> tuple[int, Offers]:
+    def revision(self, sweep_id: int) -> tuple[int, Offers]:
         """The revision, and what the workers offer: all that its view changes with."""
         with self._database.read() as session:
             columns = (SweepRow.revision, SweepRow.state)
@@ -98,21 +98,6 @@ class Status:
                 RUNS.where(RunRow.sweep_id == sweep_id).order_by(RunRow.id)
             ).all()
         return (_run_view(RunView, row, waiting) for row in rows)
-
-    def how_trained(self, sweep_id: int) -> list[dict[str, str]]:
-        """The different details that its runs have."""
-        with self._database.read() as session:
-            kinds = select(cast(RunRow.details, Text)).where(RunRow.sweep_id == sweep_id).distinct()
-            return [json.loads(details) for details in session.scalars(kinds)]
-
-    def records_as_text(self, run_ids: Iterable[int]) -> Iterator[list[dict[str, str | None]]]:
-        """Each run's records, with their numbers left as they are written."""
-        stored = select(cast(RecordRow.metrics, Text)).order_by(RecordRow.position)
-        query = stored.where(RecordRow.run_id == bindparam("run"))
-        with self._database.read() as session:
-            for run_id in run_ids:
-                texts = session.connection().scalars(query, {"run": run_id}).all()
-                yield json.loads(f"[{','.join(texts)}]", parse_float=str, parse_int=str)
 
     def run(self, run_id: int) -> RunDetail:
         with self._database.read() as session:
@@ -153,7 +138,7 @@ class Status:
             return list(session.scalars(query.order_by(SweepRow.id.desc())))
 
     def _connected(self) -> ColumnElement[bool]:
-        return WorkerRow.last_seen > self._clock() - self._lease
+        return WorkerRow.seen_within(self._lease, self._clock())
 
     def _offered(self, session: Session) -> Offers:
         kinds = select(cast(WorkerRow.workloads, Text)).where(self._connected()).distinct()
@@ -172,6 +157,7 @@ class Status:
             metric=spec.metric,
             swept=list(spec.swept),
             seeds=spec.seeds,
+            needs=sorted(spec.needs),
             max_hours=spec.max_hours,
             waiting_for=_waiting_for(sweep, offered),
         )
@@ -203,9 +189,9 @@ def _waiting_for(sweep: SweepRow, offered: Offers) -> str | None:
     if sweep.awaits_data or any(needs <= offers for offers in offered):
         return sweep.awaits_data
     what = " and ".join([f"the workload {sweep.workload}", *sorted(needs - {sweep.workload})])
-    if sweep.workload in svm.LIBRARIES:
+    if offered and sweep.workload in svm.LIBRARIES:
         return f"a worker with {what}. Install tsgd-sweep's extra [svm], and start the worker anew."
-    plugin = "" if needs <= {IMAGE.name, ANY_TORCHVISION} else " --plugin FILE"
+    plugin = "" if needs <= {*BUILT_IN, ANY_TORCHVISION} else " --plugin FILE"
     return f"a worker with {what}. Start one: tsgd-sweep worker{plugin}"
 
 

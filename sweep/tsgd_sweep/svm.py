@@ -135,6 +135,7 @@ SCHEMAS = {
         metric="cv_accuracy",
         goal="maximize",
         curves=False,
+        diverged_as="infeasible" if name == "libsvm" else "diverged",
         parameters=parameters_of(library.params),
     )
     for name, library in LIBRARIES.items()

@@ -6,7 +6,7 @@ from typing import Any, get_args
 from sqlalchemy import ColumnElement, case, func, select
 from sqlalchemy.orm import Session
 
-from tsgd_sweep.slots import slots
+from tsgd_sweep.caching import one_per_key
 from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow
 from tsgd_sweep.views import Best, RunState
 
@@ -26,7 +26,7 @@ class Tallies:
     """Only running runs are summed anew for a new record; the rest stand until a state changes."""
 
     def __init__(self) -> None:
-        self._at = slots(list[Any], 4096)
+        self._at = one_per_key(list[Any], 4096)
 
     def of(self, session: Session, sweep: SweepRow) -> Tally:
         if not (slot := self._at((sweep.id, sweep.state_changes))):

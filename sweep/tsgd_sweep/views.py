@@ -67,6 +67,7 @@ class SweepView(BaseModel):
     metric: Metric
     swept: list[str]
     seeds: list[int]
+    needs: list[str] = Field(description="What a worker must offer to serve it")
     best: Best | None
     runs: dict[RunState, int]
     total_runs: int = Field(description="With those that a search has yet to sample")

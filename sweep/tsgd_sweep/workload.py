@@ -97,6 +97,7 @@ class WorkloadSchema(BaseModel, frozen=True):
     metrics: list[Name] = []
     version: Name | None = None
     curves: bool = True
+    diverged_as: Name = "diverged"  # The word for a run that can have no value.
     parameters: dict[Name, Parameter]
 
     @property

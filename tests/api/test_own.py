@@ -155,6 +155,8 @@ def test_a_sweep_waits_for_a_worker_that_has_its_model(bare):
     sweep = bare.client.submit(EXAMPLES / "convnet.yaml")
     assert bare.worker("--exit-when-idle").wait(60) == 0
     assert (sweep.refresh().runs["queued"], "model convnet" in sweep.waiting_for) == (9, True)
+    forgotten = bare.run("run", EXAMPLES / "convnet.yaml", "--set=dataset=mnist")
+    assert "Nothing here offers model convnet. Add --plugin FILE" in forgotten.stderr
 
 
 def test_the_page_adds_a_folder_and_a_csv_and_removes_them(lab, page, tmp_path):

@@ -4,6 +4,7 @@ import asyncio
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import httpx
 import pytest
@@ -14,8 +15,13 @@ from tests.support.plugins import counted
 from tsgd_api.batching import Batcher
 from tsgd_sweep import Client, SweepError, lifecycle
 from tsgd_sweep.errors import Conflict, Unavailable
-from tsgd_sweep.protocol import Report
+from tsgd_sweep.protocol import ClaimReply, Renewal, Report
+from tsgd_sweep.store.tables import RunRow
 from tsgd_sweep.version import VERSION
+from tsgd_workers import worker as worker_module
+from tsgd_workers.devices import Device
+from tsgd_workers.host import Host
+from tsgd_workers.messages import Survey
 
 
 def metrics(url):
@@ -208,3 +214,56 @@ def test_a_cancel_that_meets_a_newly_sampled_run_does_not_deadlock(desk, monkeyp
     with ThreadPoolExecutor() as pool:
         desk.service.control.cancel(sweep_id)
         assert desk.run(claimed[0].result()).state == "cancelled"
+
+
+@pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
+def test_a_locked_run_holds_up_no_heartbeat(desk):
+    desk.submit({"x": [1, 2]})
+    locked, free = desk.claim(), desk.claim()
+    desk.now += timedelta(seconds=50)
+    with ThreadPoolExecutor() as pool, desk.service.database.write() as session:
+        session.get(RunRow, locked.run_id, with_for_update=True)
+        assert pool.submit(desk.beat, locked, free).result(timeout=20).lost == []
+    desk.now += timedelta(seconds=50)
+    desk.service.roster.expire_leases()
+    assert [desk.run(claim).state for claim in (locked, free)] == ["queued", "running"]
+
+
+def test_a_repeated_claim_whose_run_has_ended_does_not_say_that_the_queue_is_empty(desk):
+    first, _ = desk.submit({}), desk.submit({"x": 1})
+    claim = desk.claim()
+    desk.service.control.cancel(first)
+    assert desk.ask(claim.token) == ClaimReply(more_coming=True)
+
+
+def test_a_dead_worker_leaves_the_metrics_after_a_day(desk):
+    for hours, expected in ((23, [23 * 3600]), (2, [])):
+        desk.now += timedelta(hours=hours)
+        *_, silence = desk.service.monitoring.collect()
+        assert [sample.value for sample in silence.samples] == expected
+
+
+def test_an_idle_worker_that_is_to_exit_gives_up_on_a_service_that_has_gone(monkeypatch):
+    class Gone:
+        def register(self, *_):
+            pass
+
+        def heartbeat(self, *_):
+            return Renewal(lease_seconds=60, lost=[])
+
+        def leave(self, _):
+            pass
+
+        def claim(self, _):
+            raise Unavailable("It is gone.")
+
+    monkeypatch.setattr(worker_module, "PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(Host, "trainer", lambda _: None)
+    device, orders = (
+        Device("cpu", "cpu", 2, 2, {}, "fp32"),
+        worker_module.Orders(exit_when_idle=True),
+    )
+    (worker := worker_module.Worker(Gone(), device, Survey([], [], [], ""), [], orders)).start()
+    until(lambda: not worker.working, 30)
+    worker.close()
+    assert str(worker.refusal) == "It is gone."

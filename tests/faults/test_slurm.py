@@ -23,6 +23,7 @@ from tsgd_sweep import workload
 @workload(metric="total", goal="maximize")
 def waiter(run, x: int = 0):
     \"""Counts until the file `enough` exists.\"""
+    assert "TSGD_SWEEP_TOKEN" not in os.environ
     state = dict(run.restore() or {"total": 0})
     run.describe(job="{SLURM_ARRAY_JOB_ID}_{SLURM_ARRAY_TASK_ID}".format(**os.environ))
     run.describe(node=os.environ["SLURMD_NODENAME"], began_at=str(state["total"]))

@@ -14,5 +14,7 @@ def need(found, what):
 
 def real_data(name):
     path = Path(os.environ.get("TSGD_TEST_DATA", "nowhere"), name)
+    if "TSGD_TEST_DATA" not in os.environ:  # They are not in the repository, so GitHub lacks them.
+        pytest.skip("needs TSGD_TEST_DATA")
     need(path.exists(), f"{name} in the folder that TSGD_TEST_DATA names")
     return path

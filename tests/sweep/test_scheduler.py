@@ -24,7 +24,7 @@ def save(desk, claim, content, records):
     upload = desk.settings.home / "upload"
     upload.write_bytes(content)
     checkpoint = Checkpoint(digest=hashlib.sha256(content).hexdigest(), records=records)
-    desk.service.reports.save_checkpoint(claim.run_id, claim.token, checkpoint, upload)
+    desk.service.uploads.save_checkpoint(claim.run_id, claim.token, checkpoint, upload)
     return checkpoint
 
 

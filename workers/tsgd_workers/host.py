@@ -15,26 +15,33 @@ from pathlib import Path
 
 from tsgd_sweep import SweepError
 from tsgd_sweep.protocol import Claim
+from tsgd_sweep.settings import PREFIX
 from tsgd_workers.devices import Device
-from tsgd_workers.messages import Launch, Survey
+from tsgd_workers.messages import Launch, Role, Survey
 from tsgd_workers.output import Output
+
+SECRETS = {f"{PREFIX}{name}" for name in ("TOKEN", "DATABASE_URL", "MIRROR")}
 
 
 class Trainer:
     """One process, with a connection for each run that it can train at a time."""
 
     def __init__(
-        self, device: str | None, plugins: Sequence[Path] | None, seats: int, env: Mapping[str, str]
+        self, role: Role, device: str, plugins: Sequence[Path], seats: int, env: Mapping[str, str]
     ) -> None:
         self._fault_log = tempfile.TemporaryFile()  # noqa: SIM115
         self._lifeline, their_lifeline = Pipe()
         self.connections, theirs = zip(*(Pipe() for _ in range(seats)), strict=True)
-        launch = Launch(device, plugins, [end.fileno() for end in theirs], self._fault_log.fileno())
+        launch = Launch(
+            role, device, plugins, [end.fileno() for end in theirs], self._fault_log.fileno()
+        )
         self.killed = False
         self._killing = threading.Lock()
         # What a survey or a shared process prints is no one run's, and goes to the worker's log.
-        self.output = Output() if device and plugins is not None else None
+        self.output = Output() if role == "own" else None
         sink = self.output.sink if self.output else None
+        # A workload has no use for the secrets, and could print them into its log.
+        inherited = {name: value for name, value in os.environ.items() if name not in SECRETS}
         self._process = subprocess.Popen(
             # -P: a user's files in the working folder must not shadow modules.
             [sys.executable, "-P", "-m", "tsgd_workers.trainer", str(their_lifeline.fileno())],
@@ -42,7 +49,7 @@ class Trainer:
             stdin=subprocess.DEVNULL,
             stdout=sink,
             stderr=sink,
-            env={**os.environ, "PYTHONUNBUFFERED": "1", **env},
+            env={**inherited, "PYTHONUNBUFFERED": "1", **env},
             start_new_session=True,  # So that whatever a workload starts can be killed with it.
         )
         for end in (their_lifeline, *theirs):
@@ -89,9 +96,9 @@ class Host:
     """Keeps a trainer process running, for as long as it is open."""
 
     def __init__(
-        self, device: str, plugins: Sequence[Path] | None, seats: int, env: Mapping[str, str]
+        self, role: Role, device: str, plugins: Sequence[Path], seats: int, env: Mapping[str, str]
     ) -> None:
-        self._arguments = (device, plugins, seats, env)
+        self._arguments = (role, device, plugins, seats, env)
         self._lock = threading.Lock()
         self._trainer: Trainer | None = None
         self._closed = False
@@ -135,24 +142,26 @@ class Slot:
     other: Seat | None
 
     def seat_for(self, claim: Claim) -> Seat:
-        return self.other if self.other and not claim.can_share else self.paper
+        return self.other if self.other and not claim.is_paper_model else self.paper
 
 
 def slots_of(device: Device, plugins: Sequence[Path]) -> list[Slot]:
     """On a GPU, the paper's models share one process, since only streams of one context run side
     by side. Other code never joins them: it could not keep off the GPU while they capture, nor
     have the random generator to itself."""
-    together = Host(device.kind, None, device.slots, device.env) if device.kind == "cuda" else None
+    together = (
+        Host("shared", device.kind, [], device.slots, device.env) if device.kind == "cuda" else None
+    )
     slots = []
     for index in range(device.slots):
-        own = Seat(Host(device.kind, plugins, 1, device.env))
+        own = Seat(Host("own", device.kind, plugins, 1, device.env))
         paper = Seat(together, index, shared=True) if together else own
         slots.append(Slot(paper, own if index < device.plugin_slots else None))
     return slots
 
 
 def survey(plugins: Sequence[Path]) -> Survey:
-    trainer = Trainer(None, plugins, seats=1, env={})
+    trainer = Trainer("survey", "cpu", plugins, seats=1, env={})
     try:
         found: Survey | SweepError = trainer.connections[0].recv()
     except (EOFError, ConnectionError):

@@ -9,11 +9,16 @@ from tsgd_sweep.models import ModelSchema
 from tsgd_sweep.protocol import Checkpoint, Claim, Outcome
 from tsgd_sweep.workload import Record, WorkloadSchema
 
+# A process answers with a `Survey`; or trains one run of any kind at a time; or is shared by runs
+# of the paper's models, and then loads no user's code.
+Role = Literal["survey", "own", "shared"]
+
 
 @dataclass(frozen=True)
 class Launch:
-    device: str | None  # None asks for a `Survey` instead of training.
-    plugins: Sequence[Path] | None  # None loads not even the installed ones.
+    role: Role
+    device: str
+    plugins: Sequence[Path]
     # File descriptors.
     connections: Sequence[int]
     fault_log: int

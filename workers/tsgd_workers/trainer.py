@@ -48,11 +48,10 @@ def main(lifeline: Connection) -> None:
 
     connections: list[Connection] = [Connection(end) for end in launch.connections]
     first, *others = connections
-    if launch.device is None:
-        first.send(_survey(launch.plugins or []))
+    if launch.role == "survey":
+        first.send(_survey(launch.plugins))
         return
-    # A process that several runs share loads no user's code.
-    plugins = Plugins() if launch.plugins is None else load_plugins(launch.plugins)
+    plugins = Plugins() if launch.role == "shared" else load_plugins(launch.plugins)
     workloads = {IMAGE.name: image} | plugins.workloads
     FACTORIES.update({name: model.factory for name, model in plugins.models.items()})
     for connection in others:
@@ -105,7 +104,7 @@ def _serve(connection: Connection, workloads: Mapping[str, Workload], device: st
 
 
 def _execute(workload: Workload, run: LiveRun, job: Job) -> Ended:
-    if not job.claim.can_share:  # Such a run has generators of its own.
+    if not job.claim.is_paper_model:  # Such a run has generators of its own.
         random.seed(run.seed)
         np.random.seed(run.seed)
         torch.manual_seed(run.seed)

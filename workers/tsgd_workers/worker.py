@@ -15,7 +15,7 @@ from pathlib import Path
 from tsgd_sweep import SweepError
 from tsgd_sweep.errors import NotFound, OtherVersion, Unavailable, last_line
 from tsgd_sweep.image import IMAGE
-from tsgd_sweep.protocol import ClaimReply, ClaimRequest, Heartbeat, Registration, worker_name
+from tsgd_sweep.protocol import ClaimRequest, Heartbeat, Registration, worker_name
 from tsgd_workers.attempt import Attempt
 from tsgd_workers.devices import Device
 from tsgd_workers.host import slots_of
@@ -24,7 +24,7 @@ from tsgd_workers.messages import Ended, Survey, Update
 from tsgd_workers.outbox import RETRY_SECONDS
 
 LOOK_SECONDS = 0.05
-FIRST_CONTACT_SECONDS = 120  # How long a worker that is to exit when idle waits for the service.
+PATIENCE_SECONDS = 120  # How long an idle worker that is to exit waits for the service.
 LONGEST_BEAT_SECONDS = 2.0  # A paused or cancelled run learns of it by then.
 
 log = logging.getLogger(__name__)
@@ -68,14 +68,15 @@ class Worker:
             models=found.models,
         )
         self._orders = orders
-        self._seats = slots_of(device, plugins)
+        self._slots = slots_of(device, plugins)
         self._hosts = {
-            seat.host for slot in self._seats for seat in (slot.paper, slot.other) if seat
+            seat.host for slot in self._slots for seat in (slot.paper, slot.other) if seat
         }
-        # The last empty reply for each kind of slot, and until when it stands for them all.
-        self._idle: dict[bool, tuple[ClaimReply, float]] = {}
+        # For each kind of slot, by its offers: when to ask again, and whether the queue is empty.
+        self._ask_at: dict[tuple[str, ...], float] = {}
+        self._exhausted: set[tuple[str, ...]] = set()
         self.refusal: SweepError | None = None
-        self._slots = [
+        self._threads = [
             threading.Thread(target=self._work, args=(slot,), daemon=True)
             for slot in range(device.slots)
         ]
@@ -84,26 +85,23 @@ class Worker:
         self._capacity = device.slots
         self._notes = {"device": device.note}
         self._beat_seconds = LONGEST_BEAT_SECONDS
-        self._trouble = ""
+        self._troubled_since: float | None = None
         self._left = threading.Event()
 
     @property
     def working(self) -> bool:
-        return any(slot.is_alive() for slot in self._slots)
+        return any(thread.is_alive() for thread in self._threads)
 
     def start(self) -> None:
         """Waits for a service that is not up yet, but raises if it refuses this worker."""
-        for places in self._seats:
-            places.paper.host.trainer()
-        give_up_at = time.monotonic() + FIRST_CONTACT_SECONDS
+        for slot in self._slots:
+            slot.paper.host.trainer()
         while True:
             try:
                 self._link.register(self._id, self._registration)
                 self._beat()
                 break
             except Unavailable as error:
-                if self._orders.exit_when_idle and time.monotonic() > give_up_at:
-                    raise
                 self._complain(error)
             if self._orders.stopping.wait(RETRY_SECONDS) or self._orders.ending:
                 return
@@ -111,8 +109,8 @@ class Worker:
         if self._device.note:
             log.warning("%s", self._device.note)
         threading.Thread(target=self._keep_beating, daemon=True).start()
-        for slot in self._slots:
-            slot.start()
+        for thread in self._threads:
+            thread.start()
 
     def close(self) -> None:
         self._left.set()
@@ -140,6 +138,8 @@ class Worker:
         try:
             renewal = self._link.heartbeat(self._id, beat)
         except NotFound:  # The service has another database now, or has long forgotten it.
+            if self._left.is_set():
+                return
             self._link.register(self._id, self._registration)
             renewal = self._link.heartbeat(self._id, beat)
         self._beat_seconds = min(LONGEST_BEAT_SECONDS, renewal.lease_seconds / 4)
@@ -147,17 +147,21 @@ class Worker:
             held[token].outbox.lost = True
         for token in renewal.paused:
             held[token].paused = True
-        if self._trouble:
-            self._trouble = ""
+        if self._troubled_since is not None:
+            self._troubled_since = None
             log.info("Connected to the service.")
 
     def _complain(self, error: SweepError) -> None:
-        if isinstance(error, OtherVersion):  # The service was upgraded: hand all back, and leave.
+        since = self._troubled_since or time.monotonic()
+        idle = self._orders.exit_when_idle and not self._attempts
+        if isinstance(error, OtherVersion) or (
+            idle and time.monotonic() - since > PATIENCE_SECONDS
+        ):
             self.refusal = error
             self._orders.stopping.set()
-        elif not self._trouble:
+        elif self._troubled_since is None:
             log.warning("%s Trying again until it answers.", error)
-        self._trouble = str(error)
+        self._troubled_since = since
 
     def _note(self, topic: str, text: str) -> None:
         """Say it in the log, and on the workers page."""
@@ -171,39 +175,39 @@ class Worker:
             self._note("path", f"Training on the {details.get('path')} path. {details['fallback']}")
 
     def _work(self, slot: int) -> None:
-        while not self._orders.ending:
-            reply = self._claim(slot)
-            if reply.claim:
-                self._carry_out(self._attempts[slot], slot)
-            elif self._orders.exit_when_idle and not self._attempts and not reply.more_coming:
-                return
+        offers = tuple(self._registration.offers if self._slots[slot].other else [IMAGE.name])
+        while not self._orders.ending and offers not in self._exhausted:
+            with self._claiming:
+                attempt = self._claim(slot, offers)
+            if attempt:
+                self._carry_out(attempt, slot)
             else:
                 self._orders.stopping.wait(LOOK_SECONDS)
 
-    def _claim(self, slot: int) -> ClaimReply:
-        takes_all = self._seats[slot].other is not None
-        offers = self._registration.offers if takes_all else [IMAGE.name]
-        request = ClaimRequest(worker=self._id, token=uuid.uuid4().hex, offers=offers)
-        with self._claiming:
-            reply, until = self._idle.get(takes_all, (ClaimReply(), 0))
-            if time.monotonic() < until:
-                return reply
-            while not self._orders.ending and len(self._attempts) < self._capacity:
-                try:
-                    reply = self._link.claim(request)
-                except SweepError as error:
-                    self._complain(error)
-                    self._orders.stopping.wait(RETRY_SECONDS)
-                    continue  # With the same token: the service may have granted it.
-                if reply.claim:
-                    self._attempts[slot] = Attempt(reply.claim, self._link, self._orders.stopping)
-                    return reply
-                self._idle[takes_all] = reply, time.monotonic() + reply.wait_seconds
-                if not self._attempts and takes_all:
-                    self._capacity = self._device.slots  # The next sweep may need less memory.
-                    self._note("slots", "")
-                return reply
-        return ClaimReply(more_coming=True)
+    def _claim(self, slot: int, offers: tuple[str, ...]) -> Attempt | None:
+        if time.monotonic() < self._ask_at.get(offers, 0):
+            return None
+        request = ClaimRequest(worker=self._id, token=uuid.uuid4().hex, offers=[*offers])
+        while not self._orders.ending and len(self._attempts) < self._capacity:
+            # Judged before asking: a run that ends meanwhile may go back into the queue.
+            was_idle = not self._attempts
+            try:
+                reply = self._link.claim(request)
+            except SweepError as error:
+                self._complain(error)
+                self._orders.stopping.wait(RETRY_SECONDS)
+                continue  # With the same token: the service may have granted it.
+            if reply.claim:
+                self._attempts[slot] = Attempt(reply.claim, self._link, self._orders.stopping)
+                return self._attempts[slot]
+            self._ask_at[offers] = time.monotonic() + reply.wait_seconds
+            if was_idle and self._slots[slot].other:
+                self._capacity = self._device.slots  # The next sweep may need less memory.
+                self._note("slots", "")
+            if was_idle and self._orders.exit_when_idle and not reply.more_coming:
+                self._exhausted.add(offers)
+            break
+        return None
 
     def _carry_out(self, attempt: Attempt, slot: int) -> None:
         claim, started = attempt.claim, time.monotonic()
@@ -219,7 +223,7 @@ class Worker:
                 time.sleep(RETRY_SECONDS)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
-            self._idle.clear()
+            self._ask_at.clear()
             del self._attempts[slot]
         with self._claiming if attempt.paused else contextlib.nullcontext():
             for host in self._hosts if attempt.paused and not self._attempts else ():
@@ -233,7 +237,7 @@ class Worker:
         )
 
     def _train(self, attempt: Attempt, slot: int, folder: Path) -> Ended:
-        seat = self._seats[slot].seat_for(attempt.claim)
+        seat = self._slots[slot].seat_for(attempt.claim)
         for other in list(self._attempts.values()):
             if other is not attempt:
                 attempt.company = other.company = max(2, len(self._attempts))

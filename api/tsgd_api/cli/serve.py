@@ -1,10 +1,10 @@
 """Commands that start the service."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,6 +15,9 @@ from tsgd_sweep.protocol import worker_name
 from tsgd_sweep.settings import load_settings
 from tsgd_sweep.signals import interrupt_on_signals
 from tsgd_sweep.workload import PLUGIN_GROUP
+
+if TYPE_CHECKING:
+    from tsgd_api.server import Address
 
 Host = Annotated[str, typer.Option(help="Any address but loopback requires a token.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
@@ -36,7 +39,7 @@ def serve(
     host: Host = "127.0.0.1", port: Port = 8000, workers: Workers = 1, plugins: Plugins = None
 ) -> None:
     """Run the API, the pages and local workers."""
-    _run(host, port, workers, plugins or [], demo_overrides=None)
+    _serve(host, port, workers, plugins or [], lambda _: None)
 
 
 @app.command()
@@ -44,7 +47,13 @@ def demo(
     host: Host = "127.0.0.1", port: Port = 8000, workers: Workers = 1, overrides: Overrides = None
 ) -> None:
     """Serve, and sweep γ, UR and LR on digits. It needs no download."""
-    _run(host, port, workers, [], demo_overrides=overrides or [])
+
+    def submit(address: "Address") -> None:
+        with Client(address.url, address.token) as client:
+            sweep = client.submit("demo", overrides or [])
+        typer.echo(f"Watch the demo sweep at {address.link(f'/sweeps/{sweep.id}')}")
+
+    _serve(host, port, workers, [], submit)
 
 
 @app.command()
@@ -58,6 +67,7 @@ def run(
     from importlib.metadata import entry_points
 
     from tsgd_api import server
+    from tsgd_sweep.svm import LIBRARIES
 
     interrupt_on_signals()
     with (
@@ -76,13 +86,15 @@ def run(
                 if worker.poll() is not None:
                     raise SweepError("The worker ended; the cause is above.")
 
-            while not any(each.name == worker_name(worker.pid) for each in client.workers()):
+            name = worker_name(worker.pid)
+            while not (mine := [each for each in client.workers() if each.name == name]):
                 check_worker()
                 time.sleep(0.1)
             sweep = client.submit(file_or_preset, overrides or [])
-            if sweep.waiting_for and sweep.waiting_for.startswith("a worker"):
+            if missing := sorted(set(sweep.needs) - set(mine[0].workloads)):
                 sweep.delete()
-                raise SweepError(f"This needs {sweep.waiting_for}")
+                mend = "Install the extra [svm]" if missing[0] in LIBRARIES else "Add --plugin FILE"
+                raise SweepError(f"Nothing here offers {' or '.join(missing)}. {mend}.")
             typer.echo(f"Watch it at {address.link(f'/sweeps/{sweep.id}')}", err=True)
             sweep.wait(check=check_worker)
         except KeyboardInterrupt:
@@ -99,8 +111,12 @@ def run(
     exit_unless_finished(sweep)
 
 
-def _run(
-    host: str, port: int, workers: int, plugins: Sequence[Path], demo_overrides: list[str] | None
+def _serve(
+    host: str,
+    port: int,
+    workers: int,
+    plugins: Sequence[Path],
+    once_up: Callable[["Address"], None],
 ) -> None:
     from tsgd_api import server
 
@@ -111,8 +127,5 @@ def _run(
         server.local_workers(address, workers, plugins) as processes,
     ):
         typer.echo(f"tsgd-sweep is at {address.link('/')}  (Ctrl-C stops it)")
-        if demo_overrides is not None:
-            with Client(address.url, address.token) as client:
-                sweep = client.submit("demo", demo_overrides)
-            typer.echo(f"Watch the demo sweep at {address.link(f'/sweeps/{sweep.id}')}")
+        once_up(address)
         server.watch(processes)

@@ -1,11 +1,9 @@
 """The slurm command: workers as a job array."""
 
-import os
 import shlex
 import shutil
 import socket
 import subprocess
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -14,9 +12,9 @@ import httpx
 import typer
 
 from tsgd_api.cli.options import Plugins
+from tsgd_api.launching import worker_command, worker_environment
 from tsgd_dashboards import labels
 from tsgd_sweep import Client, SweepError
-from tsgd_sweep.connection import NoService
 from tsgd_sweep.settings import PREFIX
 
 # Slurm may send it up to a minute early. A worker needs 10 seconds to hand its runs back.
@@ -73,10 +71,7 @@ def slurm(
     with Client() as client:
         if all(sweep.finished_at or sweep.state == "paused" for sweep in client.sweeps()):
             raise SweepError("No run is waiting, so the workers would leave at once. Submit first.")
-        # In the environment, which other users cannot read, and not in the script.
-        url = _reachable(client)
-        env = os.environ | {f"{PREFIX}URL": url, f"{PREFIX}TOKEN": client.token or ""}
-    env.pop(f"{PREFIX}DATABASE_URL", None)
+        env = worker_environment(url := _reachable(client), client.token)
     command = ["sbatch", "--parsable", "--export=ALL", *(sbatch_options or [])]
     done = subprocess.run(command, input=script, text=True, env=env, stdout=subprocess.PIPE)
     if done.returncode:
@@ -86,8 +81,7 @@ def slurm(
 
 
 def batch_script(workers: int, gpus: int, cpus: int, plugins: Sequence[Path]) -> str:
-    command = [sys.executable, "-P", "-m", "tsgd_api", "worker", "--exit-when-idle"]
-    command += [f"--device={'cuda' if gpus else 'cpu'}", *(f"--plugin={path}" for path in plugins)]
+    command = worker_command(plugins, "--exit-when-idle", f"--device={'cuda' if gpus else 'cpu'}")
     return SCRIPT.format(
         workers=workers,
         cpus=cpus,
@@ -103,9 +97,10 @@ def _reachable(client: Client) -> str:
         return client.url
     url = str(httpx.URL(client.url).copy_with(host=socket.gethostname()))
     try:
-        with Client(url) as named:
-            named.request("GET", "/api/health")
-    except NoService:
+        # Where that name is only another for loopback, a service without a token refuses it.
+        with Client(url, client.token) as named:
+            named.workers()
+    except SweepError:
         raise SweepError(
             f"Compute nodes cannot reach the service: it does not answer at {url}. Start it with "
             f"--host 0.0.0.0, or set {PREFIX}URL to the address that they know it by."

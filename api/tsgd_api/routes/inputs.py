@@ -63,7 +63,7 @@ async def _sweep_file(
 
 async def _upload(request: Request) -> AsyncIterator[FilePath]:
     limit = limits.UPLOAD_BYTES
-    with draft((await _service(request)).uploads) as path:
+    with draft((await _service(request)).uploads.folder) as path:
         async with await anyio.open_file(path, "wb") as file:
             gathered = bytearray()  # Each write is a trip to a thread, and chunks are small.
             async for chunk in _chunks(request, limit, f"{limit >> 30} GiB"):

@@ -74,7 +74,7 @@ def list_exports(
     sweep_id: Id, service: Service, limit: Limit = 100, offset: Offset = 0
 ) -> Page[str]:
     """The names of the files that a sweep can be exported as."""
-    service.status.version(sweep_id)
+    service.status.revision(sweep_id)
     return Page.of(list(export.FILES), limit, offset)
 
 
@@ -85,6 +85,8 @@ def get_export(sweep_id: Id, file: str, service: Service, base_url: BaseUrl) -> 
         raise NotFound(f"There is no export {quoted(file)}. {suggest(file, export.FILES)}")
     media_type, write = export.FILES[file]
     sweep, results = service.status.sweep(sweep_id, base_url), service.results(sweep_id)
-    content = write(export.Source(sweep, results, service.status))
+    content = write(
+        export.Source(sweep, results, lambda: service.status.all_runs(sweep_id), service.results)
+    )
     disposition = {"Content-Disposition": f'attachment; filename="sweep-{sweep_id}-{file}"'}
     return StreamingResponse(content, media_type=media_type, headers=disposition)

@@ -84,7 +84,7 @@ def get_log(run_id: Id, service: Service) -> str:
 
 
 def _must_exist(sweep_id: Id, service: Service) -> None:
-    service.status.version(sweep_id)
+    service.status.revision(sweep_id)
 
 
 @router.get(

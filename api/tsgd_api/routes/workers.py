@@ -95,7 +95,7 @@ def put_checkpoint(
 ) -> None:
     """Store a checkpoint that was taken after the run's first `records` records."""
     checkpoint = Checkpoint(digest=digest, records=records)
-    service.reports.save_checkpoint(run_id, lease_token, checkpoint, upload)
+    service.uploads.save_checkpoint(run_id, lease_token, checkpoint, upload)
 
 
 @router.put(
@@ -112,7 +112,7 @@ def put_weights(
     service: Service,
 ) -> None:
     """Store a run's final weights."""
-    service.reports.save_weights(run_id, lease_token, digest, suffix, upload)
+    service.uploads.save_weights(run_id, lease_token, digest, suffix, upload)
 
 
 @router.get(CHECKPOINT, response_class=FileResponse)

@@ -52,7 +52,10 @@ def result(results: Results, view: View, parameter: str) -> Figure:
         traces.append(
             DOTS
             | marks
-            | {"name": spec.diverged_as.capitalize(), "marker": {"symbol": "x", "color": style.BAD}}
+            | {
+                "name": spec.workload.diverged_as.capitalize(),
+                "marker": {"symbol": "x", "color": style.BAD},
+            }
         )
     thinned = f"{len(trials):,} of {len(ended):,} trials. " if len(trials) < len(ended) else ""
     return style.figure(

@@ -66,7 +66,7 @@ def heat_map(results: Results, view: View) -> Figure:
     marks = [
         _marks("Within tolerance of the best", boxes)
         | {"mode": "lines", "line": {"color": RING["color"], "width": 3}},
-        _marks(results.spec.diverged_as.capitalize(), diverged) | {"marker": CROSS},
+        _marks(results.spec.workload.diverged_as.capitalize(), diverged) | {"marker": CROSS},
         _marks("Infeasible", missing)
         | {"marker": {"symbol": "diamond-open", "color": style.MUTED}},
     ]
@@ -105,7 +105,8 @@ def scatter_map(results: Results, _: View) -> Figure:
         _marks("Within tolerance of the best", at([t for t in complete if t.number in near]))
         | {"marker": RING | {"size": size + 6}},
         _marks(
-            results.spec.diverged_as.capitalize(), at([trial for trial in ended if trial.diverged])
+            results.spec.workload.diverged_as.capitalize(),
+            at([trial for trial in ended if trial.diverged]),
         )
         | {"marker": CROSS},
     ]

@@ -1,18 +1,19 @@
 """Reads `Results` from the database. A new record costs the same however many runs have ended."""
 
 import functools
+import json
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from sqlalchemy import select
+from sqlalchemy import Text, bindparam, cast, select
 
 from tsgd_sweep.analysis.results import Results, RunResult, TrialResult
+from tsgd_sweep.caching import one_per_key
 from tsgd_sweep.lifecycle import find_sweep, history_of, no_sweep
 from tsgd_sweep.parameters import Params
-from tsgd_sweep.slots import slots
 from tsgd_sweep.store.database import Database
-from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow
+from tsgd_sweep.store.tables import RecordRow, RunRow, SweepRow, TrialRow
 from tsgd_sweep.workload import Record
 
 Configurations = dict[int, tuple[int, Params, Params]]  # Number, point and params, by trial id.
@@ -22,7 +23,7 @@ class ResultReader:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._loading = threading.Lock()
-        self._latest = slots(lambda: (Configurations(), dict[int, Results]()), 12)
+        self._latest = one_per_key(lambda: (Configurations(), dict[int, Results]()), 12)
         self._complete_history = functools.lru_cache(maxsize=256)(self._history)
 
     def __call__(self, sweep_id: int) -> Results:
@@ -36,6 +37,21 @@ class ResultReader:
                 latest.clear()
                 latest[changes] = self._load(sweep_id, configurations)
             return next(iter(latest.values()))
+
+    def how_trained(self, sweep_id: int) -> list[dict[str, str]]:
+        """The different details that its runs have."""
+        with self._database.read() as session:
+            kinds = select(cast(RunRow.details, Text)).where(RunRow.sweep_id == sweep_id).distinct()
+            return [json.loads(details) for details in session.scalars(kinds)]
+
+    def records_as_text(self, run_ids: Iterable[int]) -> Iterator[list[dict[str, str | None]]]:
+        """Each run's records, with their numbers left as they are written."""
+        stored = select(cast(RecordRow.metrics, Text)).order_by(RecordRow.position)
+        query = stored.where(RecordRow.run_id == bindparam("run"))
+        with self._database.read() as session:
+            for run_id in run_ids:
+                texts = session.connection().scalars(query, {"run": run_id}).all()
+                yield json.loads(f"[{','.join(texts)}]", parse_float=str, parse_int=str)
 
     def _load(self, sweep_id: int, configurations: Configurations) -> Results:
         with self._database.read() as session:

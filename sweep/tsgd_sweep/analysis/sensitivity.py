@@ -41,7 +41,7 @@ def _assess(results: Results) -> Sensitivity:
         seeds=outcomes.seeds if outcomes.trials else 0,
         runs=sum(state in HAS_RESULT for state in states),
         diverged=states.count("diverged"),
-        diverged_as=spec.diverged_as,
+        diverged_as=spec.workload.diverged_as,
         seed_noise=(
             math.sqrt(steady.var(axis=1, ddof=1).mean())
             if outcomes.seeds > 1 and steady.size

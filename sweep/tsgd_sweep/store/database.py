@@ -34,6 +34,8 @@ class Database:
         if self._backend == "sqlite":
             event.listen(self.engine, "connect", _prepare_sqlite)
             event.listen(self.engine, "begin", _begin_sqlite)
+        else:
+            event.listen(self.engine, "connect", _prepare_postgres)
         # A reader sees one moment of the database, as it always does on SQLite.
         snapshot = {"isolation_level": "REPEATABLE READ"} if self._backend != "sqlite" else {}
         self._readers = sessionmaker(self.engine.execution_options(**snapshot))
@@ -81,6 +83,7 @@ class Database:
     @contextmanager
     def _advisory_lock(self, key: int) -> Iterator[None]:
         with self._explained(), self.engine.begin() as connection:
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
             connection.execute(select(func.pg_advisory_xact_lock(key)))
             yield
 
@@ -125,6 +128,12 @@ def _parse(text: str) -> URL:
             "with any @ in the password written as %40.",
         )
     return url
+
+
+def _prepare_postgres(connection: Any, _record: object) -> None:
+    # A service that freezes, or is cut off, must not keep its rows from the others.
+    connection.execute("SET idle_in_transaction_session_timeout = '60s'")
+    connection.commit()
 
 
 def _prepare_sqlite(connection: Any, _record: object) -> None:

@@ -1,12 +1,13 @@
 """The tables. A change here needs a migration in migrations/versions/."""
 
 import functools
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from pydantic import TypeAdapter
 from sqlalchemy import (
     JSON,
+    ColumnElement,
     DateTime,
     Dialect,
     Double,
@@ -200,6 +201,7 @@ class LogRow(Base):
 
 class WorkerRow(Base):
     __tablename__ = "tsgd_workers"
+    REMEMBERED = timedelta(days=1)  # For how long one that fell silent shows in the metrics.
 
     id: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str]
@@ -211,6 +213,10 @@ class WorkerRow(Base):
     precision: Mapped[str]
     first_seen: Mapped[datetime]
     last_seen: Mapped[datetime]
+
+    @classmethod
+    def seen_within(cls, time: timedelta, now: datetime) -> ColumnElement[bool]:
+        return cls.last_seen > now - time
 
 
 class StoreRow(Base):

@@ -99,8 +99,8 @@ def test_replacing_a_data_set_leaves_a_queued_sweep_its_data(desk, tmp_path):
 
 
 def test_an_upload_that_a_killed_service_left_is_removed_at_the_next_start(desk):
-    desk.service.uploads.mkdir()
-    old, recent = desk.service.uploads / "a.part", desk.service.uploads / "b.part"
+    desk.service.uploads.folder.mkdir()
+    old, recent = desk.service.uploads.folder / "a.part", desk.service.uploads.folder / "b.part"
     for path in (old, recent):
         path.touch()
     os.utime(old, (0, 0))

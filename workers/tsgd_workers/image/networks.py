@@ -35,7 +35,7 @@ class Network:
         return cls(params.model, tuple(params.model_arguments.items()), *own)
 
     @property
-    def is_papers(self) -> bool:
+    def is_paper_model(self) -> bool:
         return self.name in PAPER_MODELS
 
     def make(self, shape: Shape, classes: int, seed: int) -> nn.Module:

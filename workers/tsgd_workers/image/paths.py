@@ -118,9 +118,9 @@ def build(plan: Plan, new_capture: Callable[[], Capture] | None) -> tuple[Engine
     images = _on_device(plan.images, plan.device) or plan.images.window(plan.device, largest_batch)
     causes: list[str] = []
     blueprint = Blueprint(images, plan.network, precision, plan.rule)
-    if not plan.network.is_papers:
+    if not plan.network.is_paper_model:
         blueprint = _trainable(blueprint, plan, causes)
-    if new_capture and not plan.network.is_papers and _keeps_python_state(blueprint, plan):
+    if new_capture and not plan.network.is_paper_model and _keeps_python_state(blueprint, plan):
         causes.append(
             "No graph was used (a step changes Python's own state, which one would freeze)."
         )

@@ -76,7 +76,7 @@ def train(run: Run, params: ImageRun, engine: Engine) -> None:
 
 def _generators(engine: Engine) -> dict[str, torch.Generator]:
     """Those that dropout draws from. The paper's models have none, and may share the process."""
-    if engine.blueprint.network.is_papers:
+    if engine.blueprint.network.is_paper_model:
         return {}
     generators = {"cpu": torch.default_generator}
     if engine.device.type == "cuda":

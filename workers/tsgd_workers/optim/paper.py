@@ -79,6 +79,9 @@ class TSGD(_Transitioning):
     `steps` is the length of the whole run. Give `gamma`, or `transition`: the share of `steps`
     after which momentum's weight has fallen to 0.01 (3/8 by default). `lr` is the *lower* rate,
     and the optimizer is its own scheduler.
+
+    This class is for users' own loops. The `image` workload reaches the same update through
+    `rules`, with the defaults in `tsgd_sweep.optimizers`.
     """
 
     BUFFERS = ("momentum_buffer",)

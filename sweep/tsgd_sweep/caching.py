@@ -7,6 +7,6 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def slots(new: Callable[[], T], size: int) -> Callable[[Hashable], T]:
+def one_per_key(new: Callable[[], T], size: int) -> Callable[[Hashable], T]:
     """For each key its own `new()`, kept while the key is among the `size` last used."""
     return functools.lru_cache(maxsize=size)(lambda _key: new())
