@@ -54,7 +54,7 @@ def test_workers_keep_their_runs_while_postgres_is_away_for_two_leases(site, pos
 def test_a_page_reconnects_after_a_restart(site, page):
     site.worker()
     site.serve()
-    page.goto(f"{site.url}/sweeps/{site.submit('counter', {'epochs': 30})}")
+    page.goto(f"{site.url}/sweeps/{site.submit('counter', {'epochs': 80})}")
     expect(page.locator(".facts .state")).to_have_text("running", timeout=30_000)
     site.service.kill()
     expect(page.get_by_text("Disconnected")).to_be_visible()
