@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib.metadata import entry_points
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -19,9 +20,11 @@ import uvicorn
 from tsgd_api.access import token_for
 from tsgd_api.app import create_app
 from tsgd_api.launching import worker_command, worker_environment
-from tsgd_sweep import SweepError
+from tsgd_sweep import Client, SweepError
+from tsgd_sweep.protocol import worker_name
 from tsgd_sweep.service import Service
 from tsgd_sweep.settings import Settings
+from tsgd_sweep.workload import PLUGIN_GROUP
 
 WORKER_EXIT_SECONDS = 10
 MOST_FILES = 65_536
@@ -35,6 +38,7 @@ class Address:
     url: str
     token: str | None
     token_is_generated: bool
+    ready: threading.Event  # Until it is set, sweep files wait to be checked.
 
     def link(self, path: str) -> str:
         """A token that the user chose is theirs to keep out of logs, so it is never printed."""
@@ -43,13 +47,15 @@ class Address:
 
 
 @contextmanager
-def serving(settings: Settings, host: str, port: int) -> Iterator[Address]:
+def serving(settings: Settings, host: str, port: int, ready: bool = True) -> Iterator[Address]:
     # Each worker holds a few connections, and the usual limit of open files is 1,024.
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, MOST_FILES), most))
     with _listen(host, port) as listener:
         service = Service(settings)
+        if not ready:
+            service.sweeps.ready.clear()
         token = token_for(host, settings)
         app = create_app(service, token)
         _tune_interpreter()
@@ -74,8 +80,11 @@ def serving(settings: Settings, host: str, port: int) -> Iterator[Address]:
                 if not thread.is_alive():
                     raise SweepError("The service did not start; the cause is above.")
                 time.sleep(0.01)
-            yield Address(url, token, token is not None and settings.token is None)
+            yield Address(
+                url, token, token is not None and settings.token is None, service.sweeps.ready
+            )
         finally:
+            service.sweeps.ready.set()
             app.state.closing.set()
             server.should_exit = True
             thread.join(timeout=5)
@@ -120,6 +129,21 @@ def local_workers(
             with suppress(subprocess.TimeoutExpired):
                 worker.wait(WORKER_EXIT_SECONDS)
             worker.kill()
+
+
+def has_plugins(files: Sequence[Path]) -> bool:
+    return bool(files or entry_points(group=PLUGIN_GROUP))
+
+
+def offers_of(address: Address, worker: subprocess.Popen[bytes]) -> list[str] | None:
+    """Once a local worker has joined. None if it has ended instead."""
+    with Client(address.url, address.token) as client:
+        while worker.poll() is None:
+            for each in client.workers():
+                if each.name == worker_name(worker.pid):
+                    return each.workloads
+            time.sleep(0.1)
+    return None
 
 
 def watch(workers: Sequence[subprocess.Popen[bytes]]) -> None:

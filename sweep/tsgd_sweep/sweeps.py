@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import threading
 from collections.abc import Sequence
 
 from sqlalchemy import select
@@ -19,6 +20,8 @@ from tsgd_sweep.store.database import Database
 from tsgd_sweep.store.tables import ModelRow, SweepRow, WorkloadRow
 from tsgd_sweep.studies import Studies
 
+PLUGIN_SECONDS = 60
+
 
 class Sweeps:
     def __init__(
@@ -28,8 +31,12 @@ class Sweeps:
         self._datasets = datasets
         self._studies = studies
         self._clock = clock
+        # Cleared while the service's own workers load plugins that a sweep file may name.
+        self.ready = threading.Event()
+        self.ready.set()
 
     def catalog(self) -> Catalog:
+        self.ready.wait(PLUGIN_SECONDS)
         with self._database.read() as session:
             workloads = session.scalars(select(WorkloadRow.schema).order_by(WorkloadRow.name)).all()
             models = session.scalars(select(ModelRow.schema).order_by(ModelRow.name)).all()

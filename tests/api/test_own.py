@@ -192,3 +192,8 @@ def test_the_page_adds_a_folder_and_a_csv_and_removes_them(lab, page, tmp_path):
     expect(page.locator("[data-remove=t]")).to_have_count(0)
     assert "t" not in [dataset.name for dataset in lab.client.datasets()]
     assert [error for error in page.errors if "422" not in error] == []
+
+
+def test_a_sweep_sent_as_soon_as_the_service_answers_finds_its_plugin(bare):
+    bare.serve("--workers", 1, "--plugin", EXAMPLES / "bowl.py")
+    assert bare.client.submit({"workload": "bowl", "parameters": {"noise": [0, 1]}}).total_runs == 2

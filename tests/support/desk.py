@@ -34,6 +34,7 @@ class Desk:
             present = STANDARD_DATASETS["cifar10"].model_copy(update={"digest": "0" * 64})
             index.write_text(present.model_dump_json())
         self.schemas, self.details, self.precision = SCHEMAS, {}, "fp32"
+        self.models = []
         self.worker = uuid.uuid4().hex
         self._sequence = 0
         self.register()
@@ -72,7 +73,7 @@ class Desk:
         return self.ask(token).claim
 
     def ask(self, token=None):
-        names = [schema.name for schema in self.schemas]
+        names = [schema.name for schema in self.schemas] + [each.offer for each in self.models]
         request = ClaimRequest(worker=self.worker, token=token or uuid.uuid4().hex, offers=names)
         return self.service.claims.claim(request)
 

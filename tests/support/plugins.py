@@ -12,7 +12,7 @@ from typing import Literal
 
 import torch
 
-from tsgd_sweep import Run, workload
+from tsgd_sweep import Run, model, workload
 
 
 @workload(metric="loss", goal="minimize")
@@ -107,3 +107,9 @@ def wave(run: Run, x: float = 0.0, y: float = 0.0) -> None:
     """Its last value is 1 above its best."""
     for epoch in range(1, 11):
         run.report(epoch=epoch, loss=x + y + (epoch + 1) % 2 + run.seed / 100)
+
+
+@model
+def dropper(shape, classes, share: float = 0.5):
+    layers = torch.nn.Dropout(share), torch.nn.Linear(math.prod(shape), classes)
+    return torch.nn.Sequential(torch.nn.Flatten(), *layers)

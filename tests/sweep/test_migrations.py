@@ -11,9 +11,13 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 from tests.support.desk import Desk
+from tests.support.plugins import dropper
 from tsgd_dashboards.figures import catalog
 from tsgd_sweep import Run, SweepError
+from tsgd_sweep.data.arrays import load
+from tsgd_sweep.models import model_of
 from tsgd_sweep.store.tables import Base
+from tsgd_workers.image.networks import FACTORIES
 from tsgd_workers.image.train import image
 
 # One folder for each released format. Never change or remove one: add another.
@@ -47,7 +51,7 @@ def within(expected, actual):
 
 
 @pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)
-def test_what_a_release_stored_opens_whole_and_carries_on(tmp_path, folder):
+def test_what_a_release_stored_opens_whole_and_carries_on(tmp_path, monkeypatch, folder):
     shutil.copytree(folder / "home", tmp_path, dirs_exist_ok=True)
     with closing(sqlite3.connect(tmp_path / "sweeps.db")) as connection:
         connection.executescript((folder / "sweeps.sql").read_text(encoding="utf-8"))
@@ -59,9 +63,25 @@ def test_what_a_release_stored_opens_whole_and_carries_on(tmp_path, folder):
         assert all(catalog.draw(results, name)["data"] for name in catalog.figures(results))
     for run in expected["runs"]:
         assert within(run, desk.service.status.run(run["id"]).model_dump(mode="json"))
+    for run_id, printed in expected.get("logs", {}).items():
+        assert desk.service.status.log(int(run_id)) == printed
+    for view in expected.get("datasets", ()):
+        (stored,) = (
+            each for each in desk.service.datasets.described() if each.name == view["name"]
+        )
+        assert within(view, stored.model_dump(mode="json"))
+        data = load(stored.name, desk.service.datasets.file(stored.digest))
+        assert (data.x_train.shape[0], [*map(str, data.classes)]) == (
+            view["train"],
+            [count["label"] for count in view["counts"]],
+        )
+    for run in expected["runs"]:
+        assert not run["has_weights"] or desk.service.files.find_weights(run["id"]).stat().st_size
     assert [trial.value for trial in desk.study(1).trials] == expected["optuna"]
 
     # The last sweep was stopped in the middle of a run, on an added data set.
+    desk.models = [model_of(dropper).schema]
+    monkeypatch.setitem(FACTORIES, "dropper", dropper)
     resumed = desk.claim()
     checkpoint = desk.service.files.find_checkpoint(resumed.run_id, resumed.checkpoints[0].digest)
 

@@ -1,6 +1,5 @@
 """Commands that start the service."""
 
-import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -11,10 +10,8 @@ import typer
 from tsgd_api.cli.options import Overrides, Plugins
 from tsgd_api.cli.progress import exit_unless_finished, print_sweep
 from tsgd_sweep import Client, Sweep, SweepError
-from tsgd_sweep.protocol import worker_name
 from tsgd_sweep.settings import load_settings
 from tsgd_sweep.signals import interrupt_on_signals
-from tsgd_sweep.workload import PLUGIN_GROUP
 
 if TYPE_CHECKING:
     from tsgd_api.server import Address
@@ -64,8 +61,6 @@ def run(
     plugins: Plugins = None,
 ) -> None:
     """Carry out one sweep and save its report. No service needs to be running."""
-    from importlib.metadata import entry_points
-
     from tsgd_api import server
     from tsgd_sweep.svm import LIBRARIES
 
@@ -78,7 +73,7 @@ def run(
         sweep: Sweep | None = None
         try:
             # The file is checked first, unless only a worker may know what it names.
-            if not plugins and not entry_points(group=PLUGIN_GROUP):
+            if not server.has_plugins(plugins or []):
                 client.preview(file_or_preset, overrides or [])
             (worker,) = stack.enter_context(server.local_workers(address, 1, plugins or []))
 
@@ -86,12 +81,10 @@ def run(
                 if worker.poll() is not None:
                     raise SweepError("The worker ended; the cause is above.")
 
-            name = worker_name(worker.pid)
-            while not (mine := [each for each in client.workers() if each.name == name]):
-                check_worker()
-                time.sleep(0.1)
+            offers = server.offers_of(address, worker)
+            check_worker()
             sweep = client.submit(file_or_preset, overrides or [])
-            if missing := sorted(set(sweep.needs) - set(mine[0].workloads)):
+            if missing := sorted(set(sweep.needs) - set(offers or ())):
                 sweep.delete()
                 mend = "Install the extra [svm]" if missing[0] in LIBRARIES else "Add --plugin FILE"
                 raise SweepError(f"Nothing here offers {' or '.join(missing)}. {mend}.")
@@ -121,11 +114,15 @@ def _serve(
     from tsgd_api import server
 
     interrupt_on_signals()
+    loading = workers > 0 and server.has_plugins(plugins)
     with (
         suppress(KeyboardInterrupt),
-        server.serving(load_settings(), host, port) as address,
+        server.serving(load_settings(), host, port, ready=not loading) as address,
         server.local_workers(address, workers, plugins) as processes,
     ):
         typer.echo(f"tsgd-sweep is at {address.link('/')}  (Ctrl-C stops it)")
+        if loading:
+            server.offers_of(address, processes[0])
+            address.ready.set()
         once_up(address)
         server.watch(processes)

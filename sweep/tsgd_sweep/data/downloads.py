@@ -81,7 +81,7 @@ def download(name: str, settings: Settings, progress: Progress = lambda _: None)
             if cause := _fetch(site + file, folder / file, md5, progress):
                 raise SweepError(
                     f"{name} could not be downloaded ({file}: {cause}). Set {PREFIX}MIRROR, or add "
-                    f"a copy with 'tsgd-sweep data add {name} FILE'. Then submit again."
+                    f"a copy with 'tsgd-sweep data add {name} FILE'. Then retry the sweep."
                 )
         progress("checking the files")
         # A copy that a user added meanwhile is theirs to keep.
