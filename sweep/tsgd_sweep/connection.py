@@ -130,7 +130,7 @@ class Connection:
     def is_served(self) -> bool:
         """False if no service has been started on this machine. One elsewhere must answer."""
         try:
-            self.request("GET", "/api/health")
+            self.request("GET", "/api/workloads?limit=1")  # A wrong token shows here too.
         except NoService:
             if not self.is_local:
                 raise

@@ -102,3 +102,22 @@ def test_a_worker_trains_on_its_slots_in_one_process(data):
     with Unserved(data[1], "cuda", slots=4) as worker:
         accuracies = worker.sweep(resolve({"epochs": 10, "ur": 0.02}, data[0]), list(range(1, 9)))
     assert min(accuracies) > 0.5
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_model_with_dropout_is_captured_and_follows_its_seed(data, monkeypatch, compiled):
+    monkeypatch.setattr(paths, "COMPILE_FROM_STEPS", 0 if compiled else 10**9)
+    first, again, other = (finished(data, seed, model="vgg11_bn")[0] for seed in (1, 1, 2))
+    assert first.details["path"] == "compiled " * compiled + "graph", first.details
+    assert losses(first) == pytest.approx(losses(again), rel=0.1, abs=0.03)
+    assert losses(first) != losses(other)
+
+
+def test_data_streamed_from_the_host_gives_the_curve_of_data_on_the_device(data, monkeypatch):
+    whole, _ = finished(data, model="fcnn")
+    monkeypatch.setattr(paths, "_on_device", lambda *_: None)
+    monkeypatch.setattr("tsgd_workers.image.data.WINDOW_BYTES", 1)
+    monkeypatch.setattr(paths._slot, "plan", None)
+    streamed, _ = finished(data, model="fcnn")
+    assert (streamed.details["path"], "data" in streamed.details) == ("graph", True)
+    assert losses(streamed) == pytest.approx(losses(whole), rel=1e-3)

@@ -7,6 +7,7 @@ import numpy as np
 
 from tsgd_sweep.data.arrays import Array, Progress, Raw
 from tsgd_sweep.data.grid import SAMPLE, Grid, read_grid
+from tsgd_sweep.data.members import Room
 from tsgd_sweep.data.numerals import decimal_mark, is_number, numbers_of, plain_numbers
 from tsgd_sweep.data.splits import SPLITS, assign
 from tsgd_sweep.data.text import MISSING, Place, names_as_labels
@@ -209,4 +210,5 @@ def _categories(name: str, cells: Array, notes: list[str]) -> Array:
     counted = map("{} ({:,})".format, map(quoted, words[:12].tolist()), np.bincount(places))
     more = ", …" * (len(words) > 12)
     notes.append(f"The column {quoted(name)} is {len(words)} features: {', '.join(counted)}{more}.")
+    Room().take(8 * len(words) * len(cells), f"Leave the column out: --ignore {quoted(name)}")
     return np.eye(len(words))[places]

@@ -69,6 +69,9 @@ def read_grid(file: str, text: str, progress: Progress) -> Grid:
         lines += [line for line, _ in batch]
         parts.append(np.array([row for _, row in batch], dtype=TEXT))
         progress(f"Reading {file}", min(lines[-1], total), total)
+    # An open quote takes all later lines into one cell, and the csv module lets it.
+    if text.count('"') % 2 and any(re.search(r"[\r\n]", cell) for cell in row):
+        raise InvalidInput(f"{file}, line {line}", "a quote is left open. Close it, or remove it.")
     cells = np.concatenate(parts)
     return Grid(delimiter, lines, cells[:, (cells != "").any(axis=0)], len(titles))
 

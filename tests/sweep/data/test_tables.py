@@ -81,6 +81,7 @@ def test_a_csv_as_spreadsheets_save_it_gives_the_clean_table(parse, content):
         ("a;label\n1.234;x\n2;y\n", "--decimal point"),
         ("a;label\n1,5;x\n2.5;y\n3,5;y\n", "line 3, column a: '2.5' .*decimal comma"),
         ("a,label\nann,x\nbob,y\ncy,y\n", "column a: it has 3 different texts"),
+        ("label,a\n" + "x,red\ny,blue\n" * 5 + 'x,"red\ny,blue\n', "line 12: a quote is left open"),
         ("a,label\n", "a header, but no rows"),
         ("", "neither a CSV"),
         (SPARSE.replace("2:7", "2:seven"), "line 3: '2:seven' is not index:value"),
@@ -95,7 +96,7 @@ def test_a_csv_as_spreadsheets_save_it_gives_the_clean_table(parse, content):
             "line 1: it starts with '3,4'. Expected one label",
         ),
     ],
-    ids=range(27),
+    ids=range(28),
 )
 def test_a_bad_or_ambiguous_file_gets_its_line_and_cause(parse, content, message):
     with pytest.raises(SweepError, match=message):

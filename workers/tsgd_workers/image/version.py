@@ -2,7 +2,7 @@
 
 import hashlib
 import inspect
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 
 import torch
@@ -16,5 +16,7 @@ def training_version() -> str:
     files = sorted([*workers.glob("image/*.py"), *workers.glob("optim/*.py")])
     files += [Path(inspect.getfile(part)) for part in (arrays, image, optimizers, transition, Run)]
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in files))
-    digest.update(f"{torch.__version__} {version('torchvision')}".encode())
+    digest.update(
+        repr([torch.__version__, *(d.version for d in distributions(name="torchvision"))]).encode()
+    )
     return digest.hexdigest()[:12]
