@@ -40,6 +40,8 @@ def by_value(results: Results, view: View, parameter: str, metric: str) -> Figur
         traces.append(
             Line(key, name, colour).trace()
             | {"x": places, "y": [row.mean for row in rows], "marker": {"size": 7}}
+            # Two solvers of one problem give the same line, and both must show.
+            | {"line": {"color": colour, "dash": "dash" if key % 2 else "solid"}}
             | {"mode": "lines+markers" if joined else "markers"}
             | ({"error_y": whiskers} if not metric.endswith("seconds") else {})
         )
