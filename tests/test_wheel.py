@@ -53,5 +53,5 @@ def test_each_dependency_is_used_and_has_a_lower_bound_and_each_import_is_declar
     providers = packages_distributions()
     imported = {d.lower().replace("_", "-") for name in modules for d in providers.get(name, ())}
     declared = {re.match(r"[\w.-]+", requirement)[0] for requirement in required}
-    assert declared - imported == {"psycopg", "httptools"}  # Each is named in a setting.
+    assert declared - imported == {"psycopg", "httptools"}  # SQLAlchemy and uvicorn load them.
     assert imported - declared - {"tsgd-sweep"} == {"pydantic-core", "pandas"}  # For dataframe().

@@ -20,6 +20,7 @@ import uvicorn
 from tsgd_api.access import token_for
 from tsgd_api.app import create_app
 from tsgd_api.launching import worker_command, worker_environment
+from tsgd_api.parsing import BoundedProtocol
 from tsgd_sweep import Client, SweepError
 from tsgd_sweep.protocol import worker_name
 from tsgd_sweep.service import Service
@@ -66,7 +67,7 @@ def serving(settings: Settings, host: str, port: int, ready: bool = True) -> Ite
             access_log=False,
             timeout_graceful_shutdown=2,
             ws="none",
-            http="httptools",
+            http=BoundedProtocol,
             loop="asyncio",
         )
         server = uvicorn.Server(config)

@@ -1,6 +1,7 @@
 """How much input the service accepts. docs/reliability.md states the same numbers."""
 
 SWEEP_FILE_BYTES = 256 * 2**10
+HEADER_BYTES = 2**20
 MESSAGE_BYTES = 8 * 2**20
 UPLOAD_BYTES = 64 * 2**30
 FILES = 5_000_000

@@ -1,4 +1,5 @@
 import json
+import socket
 import subprocess
 from datetime import UTC, datetime
 
@@ -59,6 +60,20 @@ def test_bad_input_gets_a_4xx_that_names_it(live, method, route, content, status
     reply = live.http.request(method, route, content=content)
     assert reply.status_code == status
     assert detail in reply.json()["detail"]
+
+
+@pytest.mark.parametrize("start", [b"GET /", b"GET / HTTP/1.1\r\nCookie: "])
+def test_a_url_or_header_without_end_is_cut_off(live, start):
+    url = live.http.base_url
+    with socket.create_connection((url.host, url.port), timeout=20) as connection:
+        with pytest.raises(ConnectionError):
+            connection.sendall(start + b"a" * 2**25)
+        assert b"larger than 1 MiB" in connection.recv(1000)
+
+
+def test_headers_are_limited_for_each_request_and_not_for_a_connection(live):
+    headers = {"Cookie": "a=" + "b" * 400_000}
+    assert {live.http.get("/api/sweeps", headers=headers).status_code for _ in range(6)} == {200}
 
 
 def test_the_transition_table_is_table_6_for_any_length(live):
