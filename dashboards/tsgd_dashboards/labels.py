@@ -33,18 +33,21 @@ def heading(parameter: str) -> str:
     return HEADINGS.get(parameter, parameter)
 
 
-def metric(metric_name: str) -> str:
+def metric_in_sentence(metric_name: str) -> str:
     first, *rest = metric_name.split("_")
     first = "validation" if first == "val" and rest else first
-    words = " ".join(CAPITALS.get(word, word) for word in (first, *rest))
+    return " ".join(CAPITALS.get(word, word) for word in (first, *rest))
+
+
+def metric(metric_name: str) -> str:
+    words = metric_in_sentence(metric_name)
     return words[:1].upper() + words[1:]
 
 
 def summary(judged: Metric) -> str:
-    words = metric(judged.name)
     if judged.name.startswith("cv_"):  # Cross-validation gives one value, neither last nor best.
-        return words
-    return f"{judged.summary.capitalize()} {words[0].lower()}{words[1:]}"
+        return metric(judged.name)
+    return f"{judged.summary.capitalize()} {metric_in_sentence(judged.name)}"
 
 
 def is_accuracy(metric_name: str) -> bool:

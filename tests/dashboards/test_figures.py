@@ -3,10 +3,11 @@ import pytest
 from scipy import stats
 
 from tests.support.desk import Desk
-from tsgd_dashboards import tables
+from tsgd_dashboards import labels, tables
 from tsgd_dashboards.figures import catalog
 from tsgd_dashboards.paper import section_for
 from tsgd_sweep.presets import preset_text
+from tsgd_sweep.views import Metric
 
 RATES = {"min": 0.01, "max": 0.1, "log": True}
 
@@ -167,3 +168,10 @@ def test_the_paper_page_prefers_a_full_size_sweep_and_judges_the_claims(desk):
         "supported",
     ]
     assert section_for("gamma", newest_first[:2]).differences() == ["UR 0.2 in place of 0.1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("test_accuracy", "Last test accuracy"), ("rmse", "Last RMSE")]
+)
+def test_inside_a_sentence_only_abbreviations_have_capitals(name, text):
+    assert labels.summary(Metric(name=name, goal="maximize", summary="last")) == text

@@ -117,7 +117,9 @@ def tornado(results: Results, _: View) -> Figure:
         "How far each parameter moves the result",
         f"From {reference}{averaged}. Paired 95% intervals; the grey zone is the tolerance.",
         traces,
-        xaxis=style.axis(f"Change in {labels.metric(found.metric.name)}{', points' * (scale > 1)}"),
+        xaxis=style.axis(
+            f"Change in {labels.metric_in_sentence(found.metric.name)}{', points' * (scale > 1)}"
+        ),
         yaxis=style.axis("", tickvals=[*range(len(rows))], ticktext=names, showgrid=False)
         | {"range": [-0.6, len(rows) - 0.4]},
         shapes=[zone | {"fillcolor": style.GRID, "line": {"width": 0}, "layer": "below"}]
