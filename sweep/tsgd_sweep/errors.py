@@ -61,8 +61,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
     """The mend for an unknown word: the nearest known one, or else all of them."""
     names = list(known)
     longer = [name for name in names if name.endswith(f"_{word.lower()}")]
-    if nearest := difflib.get_close_matches(word[:100].lower(), names, n=1) or longer * (
-        len(longer) == 1
-    ):
+    close = difflib.get_close_matches(word[:100].lower(), names, n=1)
+    if len(nearest := close or longer) == 1:
         return f"Did you mean {nearest[0]}?"
     return f"Use one of: {', '.join(names)}." if names else "Remove it."

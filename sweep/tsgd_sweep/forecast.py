@@ -8,8 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from tsgd_sweep.designs import Design
-from tsgd_sweep.image import ImageRun
-from tsgd_sweep.spec import VARIANT, Spec, record_count
+from tsgd_sweep.spec import RESERVED, Spec, record_count
 from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow
 from tsgd_sweep.views import WorkerView
 
@@ -64,8 +63,6 @@ def _kind_and_work(spec: Spec, params: Mapping[str, Any]) -> tuple[object, float
     """Work is in images trained on. Scoring one is a forward pass: a third of that."""
     dataset = spec.datasets[params["dataset"]]
     scored = (record_count(params) or 0) * (dataset.test + params["val_size"])
-    arguments = (
-        params[name] for name in sorted(params.keys() - ImageRun.model_fields.keys() - {VARIANT})
-    )
+    arguments = (params[name] for name in sorted(params.keys() - RESERVED))
     kind = (dataset.shape, *(params[name] for name in SAME_COST), *arguments)
     return kind, params["epochs"] * params["train_size"] + scored / 3

@@ -22,6 +22,8 @@ SAMPLED = ("random", "sobol", "saltelli", "tpe", "gp")
 ADAPTIVE = ("tpe", "gp")
 PRUNABLE = ("random", "tpe", "gp")
 VARIANT = "variant"
+# Any other parameter of an `image` run is an argument of its model.
+RESERVED = {*image.ImageRun.model_fields, VARIANT}
 TWINS = {"gamma": "transition", "transition": "gamma"}
 
 

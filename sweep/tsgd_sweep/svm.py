@@ -174,8 +174,8 @@ def resolve(workload: str, params: Params, datasets: Mapping[str, Dataset]) -> P
     dataset, task = find_dataset(given.dataset, datasets), given.chosen.task
     place, name = f"parameters.{library.key}", dataset.name
     rows, features = dataset.given_rows, math.prod(dataset.shape)
-    fitting = ", ".join(n for n, solver in library.solvers.items() if solver.task == "regression")
     if task != "regression" and dataset.classes == 0:
+        fitting = ", ".join(n for n, each in library.solvers.items() if each.task == "regression")
         raise InvalidInput(
             place,
             f"the label of {name} is a quantity. Use one of {fitting}; "

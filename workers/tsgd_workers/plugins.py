@@ -17,9 +17,8 @@ from types import ModuleType
 import tsgd_sweep
 from tsgd_sweep.catalog import BUILT_IN
 from tsgd_sweep.errors import InvalidInput
-from tsgd_sweep.image import ImageRun
 from tsgd_sweep.models import PAPER_MODELS, Model, ModelSchema, model_of
-from tsgd_sweep.spec import VARIANT
+from tsgd_sweep.spec import RESERVED
 from tsgd_sweep.workload import PLUGIN_GROUP, Workload
 
 # The modules of the extra `svm`, by the distribution that each needs.
@@ -27,7 +26,6 @@ EXTRAS = {
     "liblinear-official": "tsgd_workers.svm.linear",
     "libsvm-official": "tsgd_workers.svm.kernel",
 }
-RESERVED = {*ImageRun.model_fields, VARIANT}
 
 
 @dataclass

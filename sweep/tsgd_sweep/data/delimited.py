@@ -75,7 +75,7 @@ def _columns(
     file: str, grid: Grid, options: ReadOptions, notes: list[str]
 ) -> tuple[dict[str, Array], list[int]]:
     """By their names in lower case; without a header, by their numbers from 1."""
-    names = [" ".join(cell.lower().split()) for cell in grid.cells[0].tolist()]
+    names = [_column_name(cell) for cell in grid.cells[0].tolist()]
     has_header = (
         _has_header(grid, names, options.label) if options.header is None else options.header
     )
@@ -101,6 +101,10 @@ def _columns(
     return dict(zip(names, cells.T, strict=True)), lines
 
 
+def _column_name(text: str) -> str:
+    return " ".join(text.lower().split())
+
+
 def _has_header(grid: Grid, names: list[str], label: str | None) -> bool:
     first, rest = grid.cells[0].tolist(), grid.cells[1 : 1 + SAMPLE]
     wanted = [label.lower()] if label and not label.isdecimal() else set(LABELS) - {"y"}
@@ -117,7 +121,7 @@ def _has_header(grid: Grid, names: list[str], label: str | None) -> bool:
 
 
 def _find(typed: str, names: Sequence[str], option: str) -> str:
-    if (name := " ".join(typed.lower().split())) in names:
+    if (name := _column_name(typed)) in names:
         return name
     if name.isdecimal() and len(name) < 9 and 1 <= int(name) <= len(names):
         return names[int(name) - 1]

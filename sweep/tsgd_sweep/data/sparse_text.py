@@ -33,8 +33,7 @@ def read_sparse_text(files: Mapping[str, list[tuple[str, str]]], progress: Progr
     matrices = [x for parts in read.values() for x, _ in parts]
     from_zero = any((x.indices == 0).any() for x in matrices)
     raw.notes += ["Its indices start at 0, so in a model each is one higher."] * from_zero
-    for x in matrices:
-        x.resize(x.shape[0], max(2, *(other.shape[1] for other in matrices)))
+    _widen(matrices, least=2)
     for split, parts in read.items():
         x = stacked(*(x for x, _ in parts))
         raw.arrays[f"x_{split}"] = x if from_zero else x[:, 1:]
@@ -69,14 +68,20 @@ def _read(file: str, text: str, progress: Progress) -> tuple[Rows, Array]:
             raise _first_fault(rows, start, place) from None
     if not parts:
         raise InvalidInput(file, "it has no rows.")
-    for part in parts:
-        part.resize(part.shape[0], max(other.shape[1] for other in parts))
+    _widen(parts)
     try:
         if np.isfinite(y := np.array(labels, dtype=np.float64)).all():
             return stacked(*parts), y
     except ValueError:
         pass
     return stacked(*parts), names_as_labels(labels, place)
+
+
+def _widen(matrices: list[Rows], least: int = 0) -> None:
+    """Each to the width of the widest."""
+    width = max(least, *(x.shape[1] for x in matrices))
+    for x in matrices:
+        x.resize(x.shape[0], width)
 
 
 def _parse(rows: list[str]) -> Rows:
