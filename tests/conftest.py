@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.deployment import Deployment
 from tests.support.desk import Desk
@@ -18,6 +18,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+expect.set_options(timeout=30_000)
 
 for name in [name for name in os.environ if name.startswith("TSGD_SWEEP_")]:
     del os.environ[name]

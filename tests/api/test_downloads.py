@@ -28,9 +28,7 @@ def test_a_download_shows_on_the_page_and_happens_once_for_all_workers(bare, pag
         sweeps = [bare.submit(parameters=MNIST | {"ur": ur}, seeds=2) for ur in (0.1, 0.2)]
         page.goto(f"{bare.url}/sweeps/{sweeps[1]}")
         size = len(files["train-images-idx3-ubyte.gz"]) / 1e6
-        expect(page.get_by_text("Waiting for")).to_contain_text(
-            f"{size / 2:.1f} of {size:.1f} MB", timeout=30_000
-        )
+        expect(page.get_by_text("Waiting for")).to_contain_text(f"{size / 2:.1f} of {size:.1f} MB")
         gate.set()
         assert [bare.finish(sweep_id).best.value > 0.8 for sweep_id in sweeps] == [True, True]
     assert sorted(requests) == sorted((f"/mnist/{name}", 0) for name in files)

@@ -4,7 +4,6 @@ from playwright.sync_api import expect
 
 from tests.support.deployment import until
 
-expect.set_options(timeout=30_000)
 PLOT = "document.querySelector('[data-figure]')"
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 import uuid
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -60,9 +61,10 @@ def test_two_services_on_one_postgres_share_a_search_and_each_others_checkpoints
         assert [t.value for t in site.study(search).trials] == pytest.approx(
             [t.params["x"] ** 2 + 0.5 for t in site.study(search).trials]
         )
-        assert (
-            sum(metrics(url)["attempts_total", "complete"] for url in (site.url, other_url)) == 80
-        )
+        counts = Counter(metrics(site.url)) + Counter(metrics(other_url))
+        assert (counts["attempts_total", "complete"], counts["records_total",]) == (80, 3 * 80)
+        # A run ends with a report. How many come before it depends on the machine's pace.
+        assert counts["request_seconds_count", "report"] >= 80
 
         long = site.submit("counter", {"x": [1, 2], "epochs": 40})
         until(lambda: len({path.parent for path in site.home.glob("checkpoints/*/*/*.pt")}) == 2)
@@ -97,7 +99,6 @@ def test_after_an_upgrade_old_workers_hand_back_and_are_refused_with_the_mend(ba
     gauges = metrics(bare.url)
     assert [gauges[name,] for name in ("worker_slots", "worker_runs", "queue_depth")] == [1, 1, 0]
     assert gauges["worker_silent_seconds",] < 30
-    assert gauges["records_total",] >= gauges["request_seconds_count", "report"] > 0
     bare.service.kill()
     with monkeypatch.context() as patch:
         as_version(bare, patch, "99.0")

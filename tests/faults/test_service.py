@@ -55,11 +55,11 @@ def test_a_page_reconnects_after_a_restart(site, page):
     site.worker()
     site.serve()
     page.goto(f"{site.url}/sweeps/{site.submit('counter', {'epochs': 80})}")
-    expect(page.locator(".facts .state")).to_have_text("running", timeout=30_000)
+    expect(page.locator(".facts .state")).to_have_text("running")
     site.service.kill()
     expect(page.get_by_text("Disconnected")).to_be_visible()
     site.serve()
-    expect(page.locator(".facts .state")).to_have_text("finished", timeout=30_000)
+    expect(page.locator(".facts .state")).to_have_text("finished")
     expect(page.get_by_text("Disconnected")).to_be_hidden()
 
 
@@ -94,7 +94,7 @@ def test_the_service_dying_between_its_commit_and_optunas_is_mended_at_the_resta
 
 
 def test_eight_services_start_at_once_on_an_empty_database(site):
-    ports = {free_port() for _ in range(8)}
+    ports = [free_port() for _ in range(8)]
     for port in ports:
         site.start("serve", "--port", port, "--workers", 0)
     for port in ports:

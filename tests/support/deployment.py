@@ -18,10 +18,16 @@ COMMAND = Path(sys.executable).with_name("tsgd-sweep")
 NO_MIRROR = "no-scheme://nowhere"  # So that no test can start a real download.
 PLUGINS = Path(__file__).with_name("plugins.py")
 
+_reserved = []
+
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """It stays bound, or Linux could give it to another test before its server has started, or
+    during a restart. Nothing listens, so a server with SO_REUSEADDR can still have it."""
+    _reserved.append(holder := socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]
 
 
 def until(condition, seconds=90):
