@@ -182,12 +182,11 @@ def _quantities(name: str, cells: Array, decimal: Decimal, place: Place) -> Arra
     numbers = _numbers(cells, decimal)
     if not (bad := np.flatnonzero(~np.isfinite(numbers))).size:
         return numbers
-    words, places = np.unique(np.strings.lower(cells), return_inverse=True)
     mend = f"or leave the column out: --ignore {quoted(name)}"
-    if (gaps := np.flatnonzero(np.isin(words.tolist(), MISSING)[places])).size:
+    if gaps := [row for row in bad.tolist() if cells[row].lower() in MISSING]:
         raise InvalidInput(
             f"{place(gaps[0])}, column {name}",
-            f"the value is missing ({gaps.size:,} in this column). Fill them in, {mend}",
+            f"the value is missing ({len(gaps):,} in this column). Fill them in, {mend}",
         )
     if len(bad) < len(cells) / 2 or all(map(LOOKS_NUMERIC.match, cells[bad[:100]].tolist())):
         raise InvalidInput(

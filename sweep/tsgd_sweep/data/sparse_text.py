@@ -9,6 +9,8 @@ import numpy as np
 
 from tsgd_sweep import limits
 from tsgd_sweep.data.arrays import Array, Progress, Raw, Rows, stacked
+from tsgd_sweep.data.grid import TEXT
+from tsgd_sweep.data.numerals import plain_numbers
 from tsgd_sweep.data.text import Place, lines_of, names_as_labels
 from tsgd_sweep.errors import InvalidInput, quoted
 
@@ -69,12 +71,8 @@ def _read(file: str, text: str, progress: Progress) -> tuple[Rows, Array]:
     if not parts:
         raise InvalidInput(file, "it has no rows.")
     _widen(parts)
-    try:
-        if np.isfinite(y := np.array(labels, dtype=np.float64)).all():
-            return stacked(*parts), y
-    except ValueError:
-        pass
-    return stacked(*parts), names_as_labels(labels, place)
+    y = plain_numbers(np.array(labels, dtype=TEXT))
+    return stacked(*parts), names_as_labels(labels, place) if y is None else y
 
 
 def _widen(matrices: list[Rows], least: int = 0) -> None:

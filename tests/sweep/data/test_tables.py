@@ -162,6 +162,11 @@ def test_libsvm_text_as_people_save_it_gives_the_clean_data_set(parse, tmp_path,
     assert datasets.add("a", raw).digest == datasets.add("b", parse(SPARSE)).digest
 
 
+@pytest.mark.parametrize("text", ["1_0 1:1\n10 1:2\n", "label,a\n1_0,1\n10,2\n"])
+def test_a_label_with_an_underscore_is_a_name_though_python_reads_it_as_a_number(parse, text):
+    assert parse(text).arrays["y_train"].tolist() == ["1_0", "10"]
+
+
 def test_heart_scale_is_read_as_scikit_learn_reads_it_and_stays_sparse():
     x, y = load_svmlight_file(real_data("heart_scale"))
     data = tidy(read(real_data("heart_scale")), None)
