@@ -63,6 +63,7 @@ class Control:
                 )
             if count or (sweep.unsampled and sweep.finished_at):
                 self._check_means(sweep)
+                sweep.awaits_data = awaited(sweep.spec)
                 lifecycle.reopen(session, sweep)
 
     def extend(self, sweep_id: int, content: bytes, catalog: Catalog) -> None:

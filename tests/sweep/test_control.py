@@ -5,6 +5,7 @@ import optuna
 import pytest
 from optuna.trial import TrialState
 
+from tsgd_sweep import lifecycle
 from tsgd_sweep.analysis.sensitivity import sensitivity
 from tsgd_sweep.errors import Conflict, InvalidInput, NotFound
 from tsgd_sweep.views import Adjustment
@@ -177,3 +178,13 @@ def test_a_study_that_was_changed_from_outside_is_built_anew(desk, meddling):
     desk.settle()
     assert desk.sweep(sweep_id).state == "finished"
     assert [trial.value for trial in desk.study(sweep_id).trials] == [2, 3]
+
+
+def test_a_retry_does_not_show_how_far_the_last_download_came(desk):
+    sweep_id = desk.submit({"dataset": "mnist"}, "image")
+    first = desk.sweep(sweep_id).waiting_for
+    with desk.service.database.write() as session:
+        lifecycle.touch(session, sweep_id).awaits_data = "the download of mnist: 3 of 9 MB"
+    desk.service.control.cancel(sweep_id)
+    desk.service.control.retry(sweep_id)
+    assert desk.sweep(sweep_id).waiting_for == first == "the download of mnist: starting"
