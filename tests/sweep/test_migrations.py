@@ -4,11 +4,14 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import alembic.command
+import alembic.config
+import optuna
 import pytest
 import torch
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import MetaData, create_engine, func, select, text
 
 from tests.support.desk import Desk
 from tests.support.plugins import dropper
@@ -16,6 +19,7 @@ from tsgd_dashboards.figures import catalog
 from tsgd_sweep import Run, SweepError
 from tsgd_sweep.data.arrays import load
 from tsgd_sweep.models import model_of
+from tsgd_sweep.store.database import MIGRATIONS
 from tsgd_sweep.store.tables import Base
 from tsgd_workers.image.networks import FACTORIES
 from tsgd_workers.image.train import image
@@ -50,13 +54,40 @@ def within(expected, actual):
     return expected == actual
 
 
+def copy_to_postgres(file, revision, url):
+    """The same rows, in the schema that this revision had there."""
+    source, rows = create_engine(f"sqlite:///{file}"), MetaData()
+    rows.reflect(source)
+    storage, tables = optuna.storages.RDBStorage(url.replace("://", "+psycopg://")), MetaData()
+    config = alembic.config.Config()
+    config.set_main_option("script_location", str(MIGRATIONS))
+    with source.connect() as old, storage.engine.begin() as new:
+        config.attributes["connection"] = new
+        alembic.command.upgrade(config, revision)
+        tables.reflect(new)
+        for table in tables.sorted_tables:
+            content = old.execute(rows.tables[table.name].select()).mappings().all()
+            if content and "version" not in table.name:
+                new.execute(table.insert(), [dict(row) for row in content])
+                if (key := table.autoincrement_column) is not None:
+                    sequence = func.pg_get_serial_sequence(table.name, key.name)
+                    new.execute(select(func.setval(sequence, func.max(key))))
+    source.dispose()
+    storage.engine.dispose()
+    file.unlink()
+
+
 @pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)
-def test_what_a_release_stored_opens_whole_and_carries_on(tmp_path, monkeypatch, folder):
+def test_what_a_release_stored_opens_whole_and_carries_on(
+    tmp_path, monkeypatch, folder, database_url
+):
     shutil.copytree(folder / "home", tmp_path, dirs_exist_ok=True)
     with closing(sqlite3.connect(tmp_path / "sweeps.db")) as connection:
         connection.executescript((folder / "sweeps.sql").read_text(encoding="utf-8"))
+    if database_url:
+        copy_to_postgres(tmp_path / "sweeps.db", folder.name, database_url)
     expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
-    desk = Desk(tmp_path, None)
+    desk = Desk(tmp_path, database_url)
     for sweep in expected["sweeps"]:
         assert within(sweep, desk.sweep(sweep["id"]).model_dump(mode="json"))
         results = desk.service.results(sweep["id"])
