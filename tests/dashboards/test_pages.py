@@ -49,6 +49,17 @@ def test_a_curve_grows_without_a_reload_and_keeps_its_zoom(live, page):
     assert_clean(page, live)
 
 
+def test_a_page_opened_before_a_plugins_first_run_gains_the_figures_of_its_metrics(live, page):
+    gate = live.folder / "late"
+    sweep_id = live.submit("gated", {"gate": str(gate), "x": [1, 2], "epochs": 2, "extra": True})
+    page.goto(f"{live.url}/sweeps/{sweep_id}")
+    expect(page.locator("[data-figure*=test_accuracy_by_x]")).to_have_count(1)
+    expect(page.locator("[data-figure*=spare_by_x]")).to_have_count(0)
+    for epoch in (1, 2):
+        gate.with_suffix(f".{epoch}").touch()
+    expect(page.locator("[data-figure*=spare_by_x]")).to_have_count(1)
+
+
 def test_the_form_explains_a_mistake_then_queues_a_preset_whose_page_has_the_figures(live, page):
     page.goto(live.url)
     expect(page.get_by_text("1 thread a run")).to_be_visible()

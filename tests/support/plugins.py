@@ -44,13 +44,15 @@ def counter(
 
 
 @workload(metric="test_accuracy", goal="maximize")
-def gated(run: Run, gate: str, x: float = 1.0, epochs: int = 9) -> None:
+def gated(run: Run, gate: str, x: float = 1.0, epochs: int = 9, extra: bool = False) -> None:
     """Reports epoch e once the file GATE.e exists."""
     for epoch in range(1, epochs + 1):
         while not Path(f"{gate}.{epoch}").exists():
             run.progress((epoch - 1) / epochs)
             time.sleep(0.02)
-        run.report(epoch=epoch, test_accuracy=1 - x / (epoch + 2))
+        run.report(
+            epoch=epoch, test_accuracy=1 - x / (epoch + 2), **({"spare": x} if extra else {})
+        )
 
 
 @workload(metric="loss", goal="minimize")
