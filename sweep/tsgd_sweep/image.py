@@ -68,7 +68,7 @@ class ImageParams(BaseModel, frozen=True, extra="allow"):
     eps: Positive | None = None
     bias_correction: bool | None = None
     final_rate: Rate | None = Field(default=None, description="Where AdaBound's bounds meet")
-    weight_decay: Rate = 5e-4
+    weight_decay: Rate = optimizers.WEIGHT_DECAY
     precision: Precision = "auto"
 
 

@@ -11,15 +11,19 @@ Optimizer = Literal[
     "tsgd", "tadam", "sgd", "sgdm", "nsgd", "qhm", "adam", "amsgrad", "adagrad", "adabound"
 ]
 
+# Also the defaults of the classes TSGD and TAdam.
+UR, LR, MOMENTUM, WEIGHT_DECAY = 0.1, 0.005, 0.9, 5e-4
+ADAM_RATE, BETA1, BETA2, EPS = 0.001, 0.9, 0.999, 1e-8
+
 _TRANSITION: Params = {"gamma": None, "transition": None}
 _SGD: Params = {"learning_rate": 0.1, "step_lr": None}
-_ADAM: Params = _SGD | {"learning_rate": 0.001, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
+_ADAM: Params = _SGD | {"learning_rate": ADAM_RATE, "beta1": BETA1, "beta2": BETA2, "eps": EPS}
 DEFAULTS: dict[str, Params] = {
-    "tsgd": _TRANSITION | {"ur": 0.1, "lr": 0.005, "momentum": 0.9, "dampening": 0.0},
+    "tsgd": _TRANSITION | {"ur": UR, "lr": LR, "momentum": MOMENTUM, "dampening": 0.0},
     "tadam": _TRANSITION | _ADAM | {"bias_correction": False},
     "sgd": _SGD,
-    "sgdm": _SGD | {"momentum": 0.9, "switch": None},
-    "nsgd": _SGD | {"momentum": 0.9},
+    "sgdm": _SGD | {"momentum": MOMENTUM, "switch": None},
+    "nsgd": _SGD | {"momentum": MOMENTUM},
     # QHM averages its momentum where SGDM sums it, so 1 is the same rate as SGDM's 0.1.
     "qhm": _SGD | {"learning_rate": 1.0, "momentum": 0.999, "nu": 0.7},
     "adam": _ADAM,

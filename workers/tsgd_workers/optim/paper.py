@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.optim.optimizer import Optimizer, ParamsT
 
 from tsgd_sweep.errors import InvalidInput
+from tsgd_sweep.optimizers import ADAM_RATE, BETA1, BETA2, EPS, LR, MOMENTUM, UR, WEIGHT_DECAY
 from tsgd_sweep.transition import Schedule, transition_point
 from tsgd_workers.optim.updates import (
     Buffers,
@@ -81,7 +82,7 @@ class TSGD(_Transitioning):
     and the optimizer is its own scheduler.
 
     This class is for users' own loops. The `image` workload reaches the same update through
-    `rules`, with the defaults in `tsgd_sweep.optimizers`.
+    `rules`.
     """
 
     BUFFERS = ("momentum_buffer",)
@@ -93,11 +94,11 @@ class TSGD(_Transitioning):
         *,
         gamma: float | None = None,
         transition: float | None = None,
-        ur: float = 0.1,
-        lr: float = 0.005,
-        momentum: float = 0.9,
+        ur: float = UR,
+        lr: float = LR,
+        momentum: float = MOMENTUM,
         dampening: float = 0.0,
-        weight_decay: float = 5e-4,
+        weight_decay: float = WEIGHT_DECAY,
     ) -> None:
         shared = {"steps": steps, "gamma": gamma, "transition": transition, "lr": lr}
         own = {"ur": ur, "momentum": momentum, "dampening": dampening}
@@ -136,11 +137,11 @@ class TAdam(_Transitioning):
         *,
         gamma: float | None = None,
         transition: float | None = None,
-        learning_rate: float = 0.001,
-        betas: tuple[float, float] = (0.9, 0.999),
-        eps: float = 1e-8,
+        learning_rate: float = ADAM_RATE,
+        betas: tuple[float, float] = (BETA1, BETA2),
+        eps: float = EPS,
         bias_correction: bool = False,
-        weight_decay: float = 5e-4,
+        weight_decay: float = WEIGHT_DECAY,
     ) -> None:
         shared = {"steps": steps, "gamma": gamma, "transition": transition, "lr": learning_rate}
         own = {"betas": betas, "eps": eps, "bias_correction": bias_correction}
