@@ -37,7 +37,7 @@ def test_a_curve_grows_without_a_reload_and_keeps_its_zoom(live, page):
     for epoch in (7, 8, 9):
         gate.with_suffix(f".{epoch}").touch()
     until(lambda: points(page) == 9)
-    expect(page.locator(".state.finished")).to_be_visible()
+    expect(page.locator(".facts .state")).to_have_text("finished")
 
     assert page.evaluate(f"[{PLOT}.layout.xaxis.range, {PLOT}.layout.yaxis.range]") == zoomed
     page.locator(".modebar-btn[data-title=Autoscale]").first.click()
@@ -73,7 +73,7 @@ def test_the_form_explains_a_mistake_then_queues_a_preset_whose_page_has_the_fig
 
     editor.fill(text)
     page.get_by_role("button", name="Queue sweep").click()
-    expect(page.locator(".state.finished")).to_be_visible(timeout=120_000)
+    expect(page.locator(".facts .state")).to_have_text("finished", timeout=120_000)
     page.locator(".levels").scroll_into_view_if_needed()
     for title in ("Test accuracy", "Train accuracy", "Train loss", "Schedules"):
         expect(page.get_by_text(f"{title} by transition", exact=True)).to_be_visible()

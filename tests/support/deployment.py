@@ -37,7 +37,7 @@ def until(condition, seconds=90):
         with contextlib.suppress(SweepError, httpx.TransportError):
             if result := condition():
                 return result
-        time.sleep(0.05)
+        time.sleep(0.15)  # Each try costs a service some CPU, and several tests share two cores.
     raise TimeoutError(f"still false after {seconds} s: {condition}")
 
 
