@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from tsgd_sweep import SweepError
+from tsgd_workers.image.blocked import block
 from tsgd_workers.image.data import Images
 from tsgd_workers.image.networks import Network
 from tsgd_workers.image.precision import DTYPES
@@ -32,6 +33,7 @@ class Blueprint:
     precision: str
     rule: Rule
     layout: torch.memory_format = torch.channels_last
+    blocked: bool = False
 
     def new_model(self, seed: int) -> nn.Module:
         height, width, channels = self.images.shape
@@ -48,7 +50,10 @@ class Engine:
         self.model = blueprint.new_model(blueprint.network.seed).to(self.device)
         for buffer in self.model.buffers():
             buffer.data = buffer.contiguous()  # An expanded one could not be written to.
-        if blueprint.layout == torch.channels_last:
+        if blueprint.blocked:
+            block(self.model)
+            self.path = "blocked"
+        elif blueprint.layout == torch.channels_last:
             self.model.to(memory_format=blueprint.layout)
         self.params: list[Tensor] = [each for each in self.model.parameters() if each.requires_grad]
         self.moments = [

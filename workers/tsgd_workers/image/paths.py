@@ -15,6 +15,7 @@ import torch
 
 from tsgd_sweep import Run, SweepError
 from tsgd_sweep.image import ImageRun
+from tsgd_workers.image import blocked
 from tsgd_workers.image.data import Images, load_images
 from tsgd_workers.image.engine import Blueprint, Engine
 from tsgd_workers.image.gate import Gate
@@ -118,6 +119,12 @@ def build(plan: Plan, new_capture: Callable[[], Capture] | None) -> tuple[Engine
     images = _on_device(plan.images, plan.device) or plan.images.window(plan.device, largest_batch)
     causes: list[str] = []
     blueprint = Blueprint(images, plan.network, precision, plan.rule)
+    if blocked.gains(plan.network, plan.device, precision) and not new_capture:
+        try:
+            _try_step(engine := Engine(replace(blueprint, blocked=True)), 2)
+            return engine, ""
+        except Exception as error:
+            causes.append(_passed_over("oneDNN's layout", error))
     if not plan.network.is_paper_model:
         blueprint = _trainable(blueprint, plan, causes)
     if new_capture and not plan.network.is_paper_model and _keeps_python_state(blueprint, plan):
