@@ -21,6 +21,8 @@ from tsgd_workers.messages import Launch, Role, Survey
 from tsgd_workers.output import Output
 
 SECRETS = {f"{PREFIX}{name}" for name in ("TOKEN", "DATABASE_URL", "MIRROR")}
+# Collecting garbage would take a sixth of the time that importing torch does.
+LAUNCH = "import gc; gc.disable(); from tsgd_workers.trainer import main; main()"
 
 
 class Trainer:
@@ -44,7 +46,7 @@ class Trainer:
         inherited = {name: value for name, value in os.environ.items() if name not in SECRETS}
         self._process = subprocess.Popen(
             # -P: a user's files in the working folder must not shadow modules.
-            [sys.executable, "-P", "-m", "tsgd_workers.trainer", str(their_lifeline.fileno())],
+            [sys.executable, "-P", "-c", LAUNCH, str(their_lifeline.fileno())],
             pass_fds=[their_lifeline.fileno(), launch.fault_log, *launch.connections],
             stdin=subprocess.DEVNULL,
             stdout=sink,

@@ -6,6 +6,7 @@ It trains the jobs that arrive on its connections, one thread to each. `host.Hos
 import contextlib
 import ctypes
 import faulthandler
+import gc
 import os
 import platform
 import random
@@ -37,7 +38,10 @@ SOFTWARE = f"torch {torch.__version__}, Python {platform.python_version()}"
 _folders: set[Path] = set()  # Of the jobs under way: a worker that is killed cannot remove them.
 
 
-def main(lifeline: Connection) -> None:
+def main() -> None:
+    gc.freeze()  # Later collections need not go through what the imports made.
+    gc.enable()
+    lifeline: Connection = Connection(int(sys.argv[1]))
     launch: Launch = lifeline.recv()
     threading.Thread(target=_die_with_worker, args=(lifeline,), daemon=True).start()
     faulthandler.enable(launch.fault_log)
@@ -125,7 +129,3 @@ def _execute(workload: Workload, run: LiveRun, job: Job) -> Ended:
         spoiled = run.device != "cpu" and isinstance(error, RuntimeError)
         return Ended("failed", traceback.format_exc(), fault="process" if spoiled else None)
     return Ended("complete")
-
-
-if __name__ == "__main__":
-    main(Connection(int(sys.argv[1])))
