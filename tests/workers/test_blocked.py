@@ -50,7 +50,7 @@ class Saving(Run):
 @pytest.mark.parametrize(
     ("changes", "path"),
     [
-        ({}, "blocked"),
+        ({}, "oneDNN layout"),
         ({"width": 8}, "eager"),
         ({"precision": "fp32"}, "eager"),
         ({"model": "fcnn"}, "eager"),

@@ -52,7 +52,7 @@ class Engine:
             buffer.data = buffer.contiguous()  # An expanded one could not be written to.
         if blueprint.blocked:
             block(self.model)
-            self.path = "blocked"
+            self.path = "oneDNN layout"
         elif blueprint.layout == torch.channels_last:
             self.model.to(memory_format=blueprint.layout)
         self.params: list[Tensor] = [each for each in self.model.parameters() if each.requires_grad]
