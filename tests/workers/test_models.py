@@ -166,6 +166,21 @@ def test_a_torchvision_model_trains_by_name_and_its_weights_load_there():
     torchvision.models.shufflenet_v2_x0_5(num_classes=10).load_state_dict(run.weights)
 
 
+@pytest.mark.parametrize(("name", "side"), [("resnet18", 4), ("torchvision.resnet18", 8)])
+def test_weights_that_meet_only_padding_get_no_gradient_on_small_images(monkeypatch, name, side):
+    monkeypatch.setattr(paths, "choose_precision", lambda *_: "bf16")
+    digits = data.load_images("digits", None)
+    images = dataclasses.replace(digits, pixels=digits.pixels[:, :side, :side].contiguous())
+    params = ImageRun(**trials(model=name, precision="auto")[0])
+    engine, why = paths.build(plan := paths.plan_for(images, "cpu", params), None)
+    last = [m for m in engine.model.modules() if getattr(m, "kernel_size", 0) == (3, 3)][-4]
+    (grad,) = torch.autograd.grad(engine.forward(torch.arange(32)[:, None])[0], last.weight)
+    assert (last.stride, engine.blueprint.precision, "narrower" in why) == ((2, 2), "fp32", True)
+    assert grad.count_nonzero() == grad[..., 1, 1].count_nonzero() > 0
+    with pytest.raises(SweepError, match="Use auto or fp32"):
+        paths.build(dataclasses.replace(plan, precision="bf16"), None)
+
+
 def test_the_names_are_torchvisions():
     assert TORCHVISION_MODELS.keys() <= set(torchvision.models.list_models(torchvision.models))
 

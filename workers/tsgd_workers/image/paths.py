@@ -20,6 +20,7 @@ from tsgd_workers.image.data import Images, load_images
 from tsgd_workers.image.engine import Blueprint, Engine
 from tsgd_workers.image.gate import Gate
 from tsgd_workers.image.graphs import Batches, Capture, GraphEngine, cuda_capture
+from tsgd_workers.image.narrow import has_narrow_convolution
 from tsgd_workers.image.networks import Network
 from tsgd_workers.image.precision import choose_precision
 from tsgd_workers.image.verify import verify
@@ -29,6 +30,10 @@ from tsgd_workers.optim.rules import RULES, Rule
 SCORE_BATCH = {"cpu": 128, "cuda": 1000}
 # A shorter run would be over before the compiler was.
 COMPILE_FROM_STEPS = 1000
+NARROW = (
+    "on the CPU, torch's bf16 gradient is wrong for a convolution whose input is narrower than "
+    "its stride, as one is with these images"
+)
 
 gate = Gate()
 _loading = threading.Lock()
@@ -119,14 +124,21 @@ def build(plan: Plan, new_capture: Callable[[], Capture] | None) -> tuple[Engine
     images = _on_device(plan.images, plan.device) or plan.images.window(plan.device, largest_batch)
     causes: list[str] = []
     blueprint = Blueprint(images, plan.network, precision, plan.rule)
-    if blocked.gains(plan.network, plan.device, precision) and not new_capture:
+    if not plan.network.is_paper_model:
+        blueprint = _trainable(blueprint, plan, causes)
+    if (plan.device, blueprint.precision) == ("cpu", "bf16") and has_narrow_convolution(
+        Engine(blueprint)
+    ):
+        if plan.precision != "auto":
+            raise SweepError(f"precision: {NARROW}. Use auto or fp32.")
+        blueprint = replace(blueprint, precision="fp32")
+        causes.append(f"bf16 was not used ({NARROW}).")
+    if blocked.gains(plan.network, plan.device, blueprint.precision) and not new_capture:
         try:
             _try_step(engine := Engine(replace(blueprint, blocked=True)), 2)
             return engine, ""
         except Exception as error:
             causes.append(_passed_over("oneDNN's layout", error))
-    if not plan.network.is_paper_model:
-        blueprint = _trainable(blueprint, plan, causes)
     if new_capture and not plan.network.is_paper_model and _keeps_python_state(blueprint, plan):
         causes.append(
             "No graph was used (a step changes Python's own state, which one would freeze)."
