@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.deployment import until
-from tsgd_sweep import SweepError, limits
+from tsgd_sweep import Run, SweepError, limits
 from tsgd_workers.output import GAP, Output
 from tsgd_workers.plugins import load_plugins
 
@@ -63,6 +63,25 @@ def test_a_models_arguments_that_cannot_be_swept_keep_their_defaults(tmp_path):
     )
     (schema,) = load_plugins([tmp_path / "mine.py"]).model_schemas
     assert list(schema.parameters) == ["depth"]
+
+
+def test_a_spawned_process_finds_a_plugins_own_functions(tmp_path):
+    (path := tmp_path / "spawner.py").write_text(
+        f"{HEAD}import multiprocessing\nfrom concurrent.futures import ProcessPoolExecutor\n"
+        "def square(x): return x * x\n"
+        "@workload(metric='loss', goal='minimize')\ndef pooled(run):\n"
+        "    with ProcessPoolExecutor(1, multiprocessing.get_context('spawn')) as pool:\n"
+        "        run.report(loss=pool.submit(square, 3).result())\n"
+    )
+    load_plugins([path]).workloads["pooled"](run := Run())
+    assert run.history == [{"loss": 9}]
+
+
+@pytest.mark.parametrize("name", ["random", "time", "my.plugin", "__main__"])
+def test_a_plugin_may_have_a_name_that_it_cannot_be_imported_by(tmp_path, name):
+    (path := tmp_path / f"{name}.py").write_text(WORKLOAD.format("f", ""))
+    before = sys.modules.get(name)
+    assert ("f" in load_plugins([path]).workloads, sys.modules.get(name)) == (True, before)
 
 
 def collected(*chunks):

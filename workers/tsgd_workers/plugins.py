@@ -91,13 +91,19 @@ def load_plugins(paths: Sequence[Path]) -> Plugins:
 
 
 def _execute(path: Path, number: int) -> ModuleType:
-    # A name of our own, because the file's may be that of a module in use, such as `random`.
+    sys.path.append(str(path.parent))  # It may import the files beside it.
+    # Under its own name, a spawned process or a pickle can find its classes again.
+    found = (
+        path.stem.isidentifier() and path.stem != "__main__" and importlib.util.find_spec(path.stem)
+    )
+    if found and found.origin == str(path.absolute()):
+        return importlib.import_module(path.stem)
+    # That name is another module's, such as `random`.
     name = f"tsgd_plugin_{number}"
     loader = SourceFileLoader(name, str(path))
     spec = importlib.util.spec_from_loader(name, loader)
     assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    sys.path.append(str(path.parent))  # It may import the files beside it.
     loader.exec_module(module)
     return module
 
