@@ -60,13 +60,17 @@ def test_smoothing_single_seeds_and_holding_redraw_the_curves(opened):
 
 def test_hiding_a_line_changes_no_statistic(opened):
     expect(opened.locator(".levels tbody tr").first).to_be_visible()
-    before = opened.locator(".answer").inner_text(), opened.locator(".levels").first.inner_text()
+    panels = opened.locator(".answer"), opened.locator(".levels").first
+    before = [panel.inner_text() for panel in panels]
     opened.locator("[data-figure*=loss_by_x] .legendtoggle").first.click()
     until(lambda: [trace["visible"] for trace in traces(opened)].count("legendonly") == 2)
-    assert (
-        opened.locator(".answer").inner_text(),
-        opened.locator(".levels").first.inner_text(),
-    ) == before
+    # There and back, so that both have been fetched since.
+    for judged, best in (("best value", "1.02"), ("last value", "2.02")):
+        opened.get_by_label(judged).check()
+        for panel in panels:
+            panel.scroll_into_view_if_needed()
+            expect(panel).to_contain_text(best)
+    assert [panel.inner_text() for panel in panels] == before
 
 
 @pytest.mark.parametrize(("button", "start"), [("SVG", b"<svg"), ("PNG", b"\x89PNG")])

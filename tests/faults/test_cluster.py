@@ -11,7 +11,7 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.deployment import Deployment, free_port, until
+from tests.support.deployment import Deployment, family, free_port, gone, until
 from tests.support.plugins import counted
 from tsgd_api.batching import Batcher
 from tsgd_sweep import Client, SweepError, lifecycle
@@ -66,10 +66,13 @@ def test_two_services_on_one_postgres_share_a_search_and_each_others_checkpoints
         # A run ends with a report. How many come before it depends on the machine's pace.
         assert counts["request_seconds_count", "report"] >= 80
 
-        long = site.submit("counter", {"x": [1, 2], "epochs": 40})
-        until(lambda: len({path.parent for path in site.home.glob("checkpoints/*/*/*.pt")}) == 2)
+        long = site.submit("counter", {"x": [1, 2], "epochs": 40, "held": True})
+        until(lambda: site.resumes_after(81) and site.resumes_after(82))
+        members = family(far)
         for process in (far, second):
             process.kill()
+        until(lambda: gone(members))
+        site.release()
         runs = site.finish(long).records()
         assert [site.history(run.id) for run in runs] == [counted(x, 1, 40) for x in (1, 2)]
         assert sorted((run.attempts, run.details["began_at"] != "0") for run in runs) == [
@@ -198,13 +201,13 @@ def test_a_cancel_that_meets_a_newly_sampled_run_does_not_deadlock(desk, monkeyp
 
     def start(*arguments):  # The claim holds its run, and is about to lock the sweep.
         leased.set()
-        cancelling.wait(10)
+        assert cancelling.wait(10)
         return real_start(*arguments)
 
     def touch(*arguments):  # The cancel has locked the runs that there were.
         if threading.current_thread() is tester and not claimed:
             claimed.append(pool.submit(desk.claim))
-            leased.wait(10)
+            assert leased.wait(10)
         sweep = real(*arguments)
         if threading.current_thread() is tester:
             cancelling.set()

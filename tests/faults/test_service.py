@@ -12,19 +12,22 @@ from tests.support.plugins import counted
 
 
 def assert_both_runs_were_kept(site):
+    time.sleep(1.2 * site.lease)  # From here on, a lease that was not renewed has expired.
+    assert site.client.run(2).state == "running"
+    site.release()
     site.finish(1)
     assert [(run.state, run.attempts) for run in site.client.sweep(1).records()] == [
         ("complete", 1)
     ] * 2
-    assert [site.history(1), site.history(2)] == [counted(1, 1, 30), counted(1, 1, 110)]
-    assert [trial.value for trial in site.study(1).trials] == [465, 6105]
+    assert [site.history(1), site.history(2)] == [counted(1, 1, 30), counted(1, 1, 40)]
+    assert [trial.value for trial in site.study(1).trials] == [465, 820]
 
 
 def two_runs_under_way(site):
     """The first will end during the outage, and the second after it."""
     site.worker(slots=2)
     site.serve()
-    site.submit("counter", {"epochs": [30, 110]})
+    site.submit("counter", {"epochs": [30, 40], "held": True})
     until(lambda: site.history(1) and site.history(2))
 
 
@@ -54,11 +57,12 @@ def test_workers_keep_their_runs_while_postgres_is_away_for_two_leases(site, pos
 def test_a_page_reconnects_after_a_restart(site, page):
     site.worker()
     site.serve()
-    page.goto(f"{site.url}/sweeps/{site.submit('counter', {'epochs': 80})}")
+    page.goto(f"{site.url}/sweeps/{site.submit('counter', {'epochs': 40, 'held': True})}")
     expect(page.locator(".facts .state")).to_have_text("running")
     site.service.kill()
     expect(page.get_by_text("Disconnected")).to_be_visible()
     site.serve()
+    site.release()
     expect(page.locator(".facts .state")).to_have_text("finished")
     expect(page.get_by_text("Disconnected")).to_be_hidden()
 
@@ -104,10 +108,12 @@ def test_eight_services_start_at_once_on_an_empty_database(site):
 
 def test_the_workers_of_a_killed_service_finish_their_runs_and_leave(bare):
     service = bare.start("serve", "--port", bare.port, "--plugin", PLUGINS)
-    bare.submit("counter", {"epochs": 30})
+    bare.submit("counter", {"epochs": 40, "held": True})
     until(lambda: bare.history(1))
     members = family(service)
     service.kill()
     bare.serve()
+    assert bare.client.run(1).state == "running"
+    bare.release()
     until(lambda: gone(members))
-    assert (bare.client.run(1).attempts, bare.history(1)) == (1, counted(1, 1, 30))
+    assert (bare.client.run(1).attempts, bare.history(1)) == (1, counted(1, 1, 40))

@@ -16,11 +16,11 @@ def checkpoints(site):
     return sorted(site.home.glob("checkpoints/*/*/*.pt"), key=lambda path: path.stat().st_mtime)
 
 
-def under_way(site, epochs=40, **parameters):
+def under_way(site):
     """A worker, a few checkpoints into run 1."""
     worker = site.worker()
     site.serve()
-    site.submit("counter", {"epochs": epochs} | parameters)
+    site.submit("counter", {"epochs": 40, "held": True})
     until(lambda: len(checkpoints(site)) >= 2 and len(site.history(1)) >= 6)
     return worker
 
@@ -30,7 +30,9 @@ def test_a_run_killed_mid_epoch_resumes_to_the_same_curve_bit_for_bit(site):
     site.serve()
     parameters = {"dataset": "digits", "width": 8, "epochs": 8, "batch_size": 16, "augment": "crop"}
     disturbed = site.submit(parameters=parameters, reuse=False)
-    until(lambda: checkpoints(site) and len(site.history(1)) >= 2)
+    until(lambda: site.resumes_after(1) and len(site.history(1)) >= 2)
+    (scratch,) = site.folder.glob("tsgd-sweep-*")
+    (scratch / "unsent.pt").touch()
     members = family(first)
     first.kill()
     seen = site.client.run(1)
@@ -49,7 +51,7 @@ def test_a_run_killed_mid_epoch_resumes_to_the_same_curve_bit_for_bit(site):
 
 
 def test_a_worker_that_wakes_after_its_lease_is_refused_and_drops_the_run(site):
-    members = family(under_way(site, epochs=80))
+    members = family(under_way(site))
     for member in members:
         member.suspend()
     site.worker()
@@ -57,8 +59,9 @@ def test_a_worker_that_wakes_after_its_lease_is_refused_and_drops_the_run(site):
     for member in members:
         member.resume()
     until(lambda: "run 1: dropped" in site.log)
+    site.release()
     site.finish(1)
-    assert site.history(1) == counted(1, 1, 80)
+    assert site.history(1) == counted(1, 1, 40)
     assert int(site.client.run(1).details["pid"]) not in [member.pid for member in members]
 
 
@@ -66,7 +69,7 @@ def test_a_worker_that_wakes_after_its_lease_is_refused_and_drops_the_run(site):
 def test_a_worker_asked_to_stop_hands_its_run_back_at_no_cost(site, number):
     worker = site.worker(slots=2)
     site.serve(checkpoint_seconds=3600)
-    site.submit("counter", {"epochs": 40})
+    site.submit("counter", {"epochs": 40, "held": True})
     site.submit("trouble", {"kind": "hang", "child": True})
     until(lambda: len(site.history(1)) >= 3 and site.history(2))
     members = family(worker)
@@ -81,6 +84,7 @@ def test_a_worker_asked_to_stop_hands_its_run_back_at_no_cost(site, number):
     assert site.client.workers() == []
 
     reached = len(site.history(1))
+    site.release()
     site.worker()
     site.finish(1)
     assert site.client.run(1).details["began_at"] == str(reached)
@@ -111,6 +115,7 @@ def test_a_torn_checkpoint_gives_way_to_the_one_before(site):
     worker.terminate()
     worker.wait(10)
     reached = len(site.history(1))
+    site.release()
     newest = checkpoints(site)[-1]
     newest.write_bytes(newest.read_bytes()[:100])
     site.worker()
@@ -156,7 +161,7 @@ def test_a_damaged_copy_of_a_data_set_is_fetched_again_or_named(site):
 def test_a_workload_that_goes_wrong_fails_with_its_cause_and_the_worker_lives(site):
     causes = {
         "none": "",
-        "hang": r"in trouble.*reported nothing for 1 s",
+        "hang": r"in trouble.*reported nothing for 2 s",
         "segfault": r"in trouble.*Segmentation fault",
         "exit": r"exited with status 7",
         "raise": r"Traceback.*in trouble.*ValueError: <b>it broke</b>",
@@ -164,7 +169,7 @@ def test_a_workload_that_goes_wrong_fails_with_its_cause_and_the_worker_lives(si
         "object": r"A checkpoint cannot hold a pathlib",
     }
     worker = site.worker(slots=2)
-    site.serve(hang_seconds=1, lease_seconds=60)
+    site.serve(hang_seconds=2, lease_seconds=60)
     sweep = site.finish(site.submit("trouble", {"kind": list(causes)}), 200)
     assert (sweep.state, sweep.runs["failed"]) == ("finished", 6)
     for run in site.client.sweep(sweep.id).records()[1:]:

@@ -11,8 +11,10 @@ from pathlib import Path
 import httpx
 import optuna
 import psutil
+from sqlalchemy import NullPool, create_engine, select
 
 from tsgd_sweep import Client, SweepError
+from tsgd_sweep.store.tables import RunRow
 
 COMMAND = Path(sys.executable).with_name("tsgd-sweep")
 NO_MIRROR = "no-scheme://nowhere"  # So that no test can start a real download.
@@ -139,6 +141,19 @@ class Deployment:
 
     def history(self, run_id):
         return self.client.run(run_id).history
+
+    def release(self):
+        """Let `counter`'s held runs go on."""
+        (self.folder / "released").touch()
+
+    def resumes_after(self, run_id):
+        """How many records its newest committed checkpoint covers. The file comes sooner."""
+        engine = create_engine(
+            self.database_url.replace("postgresql:", "postgresql+psycopg:"), poolclass=NullPool
+        )
+        with engine.connect() as connection:
+            kept = connection.scalar(select(RunRow.checkpoints).where(RunRow.id == run_id))
+        return kept[0].records if kept else 0
 
     def study(self, sweep_id):
         name = self.client.sweep(sweep_id).study_name

@@ -26,9 +26,16 @@ def bowl(run: Run, x: float = 0.0, label: str = "", epochs: int = 3, journal: st
 
 @workload(metric="total", goal="maximize")
 def counter(
-    run: Run, x: int = 1, epochs: int = 20, pause: float = 0.1, ballast: int = 0, flag: str = ""
+    run: Run,
+    x: int = 1,
+    epochs: int = 20,
+    pause: float = 0.1,
+    ballast: int = 0,
+    flag: str = "",
+    held: bool = False,
 ) -> None:
-    """After epoch e the total is x · seed · e(e + 1)/2, however often it was interrupted."""
+    """After epoch e the total is x · seed · e(e + 1)/2, however often it was interrupted.
+    If it is `held`, it waits after epoch 35 for the file `released`."""
     state = dict(run.restore() or {"epoch": 0, "total": 0, "ballast": torch.zeros(ballast)})
     run.describe(began_at=str(state["epoch"]), pid=str(os.getpid()))
     with contextlib.ExitStack() as stack:
@@ -37,6 +44,10 @@ def counter(
             stack.callback(busy.unlink)
         while state["epoch"] < epochs:
             time.sleep(pause)
+            if held and state["epoch"] == 35 and not Path("released").exists():
+                run.progress(35 / epochs)
+                run.checkpoint(lambda: state)
+                continue
             state["epoch"] += 1
             state["total"] += x * run.seed * state["epoch"]
             run.report(epoch=state["epoch"], total=state["total"])
@@ -92,12 +103,15 @@ def counted(x, seed, epochs):
 
 @workload(metric="loss", goal="minimize")
 def greedy(run: Run, claim: str, fits: bool = True) -> None:
-    """Runs out of memory unless it is the only one to hold the folder CLAIM."""
+    """Runs out of memory unless it is the only one to hold the folder CLAIM. The first holder
+    waits for another run to try."""
     try:
         Path(claim).mkdir()
     except FileExistsError:
+        Path(f"{claim}.met").touch()
         torch.empty(2**60, dtype=torch.uint8)
-    time.sleep(1.5)
+    while not Path(f"{claim}.met").exists():
+        time.sleep(0.05)
     Path(claim).rmdir()
     if not fits:
         torch.empty(2**60, dtype=torch.uint8)
