@@ -53,7 +53,7 @@ CASES = {
         "batch-512": replace(PAPER, batch_size=512, epochs=12),
     },
 }
-PARITY = {"cpu": replace(NARROW, images=10_000, epochs=6, runs=3), "cuda": replace(PAPER, runs=3)}
+PARITY = {"cpu": replace(NARROW, images=10_000, epochs=6, runs=10), "cuda": replace(PAPER, runs=3)}
 
 
 def add_data(case: Case, folder: Path | None, home: Path) -> Dataset:
