@@ -14,10 +14,10 @@ from torch.overrides import TorchFunctionMode
 from tsgd_workers.image.engine import Engine
 
 
-def has_narrow_convolution(engine: Engine) -> bool:
+def has_narrow_convolution(engine: Engine, batch: int) -> bool:
     watch = _Watch()
-    with watch, torch.no_grad():
-        engine.forward(torch.zeros(2, 1, dtype=torch.long))
+    with watch:
+        engine.forward(torch.zeros(batch, 1, dtype=torch.long))
     return watch.found
 
 

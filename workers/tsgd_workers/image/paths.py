@@ -52,6 +52,11 @@ class Plan:
     batches: Batches
     compiled: bool
 
+    @property
+    def trial_batch(self) -> int:
+        """For a step that only shows what the model does."""
+        return min(self.batches.train[0], 4)
+
 
 class _Slot(threading.local):
     """What a training thread keeps from one run to the next."""
@@ -126,16 +131,15 @@ def build(plan: Plan, new_capture: Callable[[], Capture] | None) -> tuple[Engine
     blueprint = Blueprint(images, plan.network, precision, plan.rule)
     if not plan.network.is_paper_model:
         blueprint = _trainable(blueprint, plan, causes)
-    if (plan.device, blueprint.precision) == ("cpu", "bf16") and has_narrow_convolution(
-        Engine(blueprint)
-    ):
+    cpu_bf16 = (plan.device, blueprint.precision) == ("cpu", "bf16")
+    if cpu_bf16 and has_narrow_convolution(Engine(blueprint), plan.trial_batch):
         if plan.precision != "auto":
             raise SweepError(f"precision: {NARROW}. Use auto or fp32.")
         blueprint = replace(blueprint, precision="fp32")
         causes.append(f"bf16 was not used ({NARROW}).")
     if blocked.gains(plan.network, plan.device, blueprint.precision) and not new_capture:
         try:
-            _try_step(engine := Engine(replace(blueprint, blocked=True)), 2)
+            _try_step(engine := Engine(replace(blueprint, blocked=True)), plan.trial_batch)
             return engine, ""
         except Exception as error:
             causes.append(_passed_over("oneDNN's layout", error))
@@ -164,7 +168,7 @@ def _trainable(fastest: Blueprint, plan: Plan, causes: list[str]) -> Blueprint:
         forms.append(("fp32", replace(plain, precision="fp32")))
     for what, blueprint in forms:
         try:
-            _try_step(Engine(blueprint), min(plan.batches.train[0], 4))
+            _try_step(Engine(blueprint), plan.trial_batch)
             break
         except Exception as error:
             if blueprint is forms[-1][1]:
@@ -196,7 +200,7 @@ def _keeps_python_state(blueprint: Blueprint, plan: Plan) -> bool:
         return pickle.dumps([numbers, random.getstate(), np.random.get_state()])
 
     before = state()
-    _try_step(engine, min(plan.batches.train[0], 4))
+    _try_step(engine, plan.trial_batch)
     return state() != before
 
 
