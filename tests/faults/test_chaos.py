@@ -110,8 +110,8 @@ def test_every_run_ends_exactly_once_with_a_whole_curve(
         for run in runs:
             assert site.history(run.id) == counted(run.params["x"], run.seed, epochs)
         ended = collections.Counter(re.findall(r"run (\d+): complete", site.log))
-        # A worker that is killed may not get to log its last run.
         assert max(ended.values()) == 1
+        # A worker that is killed may not get to log its last run.
         assert len(ended) >= len(runs) - faults
         mean_total = 1.5 * epochs * (epochs + 1) / 2
         assert [(trial.state, trial.value) for trial in site.study(sweep_id).trials] == [

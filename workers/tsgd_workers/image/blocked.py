@@ -1,7 +1,7 @@
 """Trains ResNet18 on the CPU with its activations in oneDNN's layout, in blocks of 16 channels.
 
-That brings in oneDNN's BatchNorm, ReLU and sums, which round to bf16 in hardware where torch's own
-do not. The weights stay ordinary tensors.
+That brings in oneDNN's BatchNorm, ReLU and sums, which are faster in bf16 than torch's own.
+The weights stay ordinary tensors.
 """
 
 import torch
@@ -14,7 +14,7 @@ CHANNELS = 16
 
 
 def gains(network: Network, device: str, precision: str) -> bool:
-    """In fp32 it is no faster, and with a block that is partly empty it is slower."""
+    """In fp32 it gains little, and with a block that is partly empty it is mostly slower."""
     if network.name != "resnet18" or device != "cpu":
         return False
     width = dict(network.arguments)["width"]
