@@ -96,6 +96,10 @@ IMAGE = WorkloadSchema(
     metric="test_accuracy",
     goal="maximize",
     search_metric="val_accuracy",
+    # Raise it when the experiment changes: the data's order, a model, an update or a metric.
+    # Sweeps under way then need a worker of the old version, and no older run is reused. A change
+    # of rounding or of speed keeps it. tests/workers/test_experiment.py tells the two apart.
+    version="1",
     metrics=[
         "test_accuracy",
         "train_accuracy",

@@ -37,6 +37,11 @@ class Run:
         self.seed = seed
         self.device = device
         self.dataset_file = dataset_file
+        # What `precision: auto` means in this run's sweep. None leaves it to the device.
+        self.auto_precision: str | None = None
+        # About how many runs with the same model and batch size this device has ahead, with
+        # this one. It decides whether compiling is worth the wait.
+        self.runs_alike = 1
         self.history: list[Record] = []
         self.details: dict[str, str] = {}
 

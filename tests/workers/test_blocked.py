@@ -25,7 +25,7 @@ SMALL = {"dataset": "digits", "width": 16, "epochs": 2, "train_size": 300}
 
 def build(**changes):
     return paths.build(
-        paths.plan_for(load_images("digits", None), "cpu", resolve(SMALL | changes)), None
+        paths.plan_for(load_images("digits", None), Run(0), resolve(SMALL | changes)), None
     )
 
 

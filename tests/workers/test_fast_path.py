@@ -39,7 +39,7 @@ def uncaptured():
 
 
 def plan_of(changes, compiled=False):
-    plan = paths.plan_for(load_images("digits", None), "cpu", resolve(SMALL | changes))
+    plan = paths.plan_for(load_images("digits", None), Run(0), resolve(SMALL | changes))
     return dataclasses.replace(plan, compiled=compiled)
 
 

@@ -143,7 +143,7 @@ def test_a_model_that_calls_view_trains_on_the_plain_path_with_the_reason():
 def test_a_model_is_captured_with_its_dropout_unless_python_decides_its_steps(habit, path):
     params = ImageRun(**trials(model="net", habit=habit, ur=0.1)[0])
     engine, why = paths.build(
-        paths.plan_for(data.load_images("digits", None), "cpu", params, 1), traced
+        paths.plan_for(data.load_images("digits", None), Run(1), params), traced
     )
     assert (engine.path, "graph was" in why) == (path, path == "eager")
     train(run := Run(1), params, engine)
@@ -172,7 +172,7 @@ def test_weights_that_meet_only_padding_get_no_gradient_on_small_images(monkeypa
     digits = data.load_images("digits", None)
     images = dataclasses.replace(digits, pixels=digits.pixels[:, :side, :side].contiguous())
     params = ImageRun(**trials(model=name, precision="auto")[0])
-    engine, why = paths.build(plan := paths.plan_for(images, "cpu", params), None)
+    engine, why = paths.build(plan := paths.plan_for(images, Run(0), params), None)
     last = [m for m in engine.model.modules() if getattr(m, "kernel_size", 0) == (3, 3)][-4]
     (grad,) = torch.autograd.grad(engine.forward(torch.arange(32)[:, None])[0], last.weight)
     assert (last.stride, engine.blueprint.precision, "narrower" in why) == ((2, 2), "fp32", True)
@@ -218,7 +218,9 @@ def test_data_streamed_through_a_window_gives_the_same_curve(monkeypatch, captur
     for free in (10**9, 10**5):
         monkeypatch.setattr(paths, "_free_bytes", lambda _, free=free: free)
         monkeypatch.setattr(data, "WINDOW_BYTES", 140 * 64)
-        engine, _ = paths.build(paths.plan_for(dataclasses.replace(images), "cpu", params), capture)
+        engine, _ = paths.build(
+            paths.plan_for(dataclasses.replace(images), Run(0), params), capture
+        )
         train(run := Kept(), params, engine)
         runs.append(run)
     assert len(engine.blueprint.images.pixels) == 280

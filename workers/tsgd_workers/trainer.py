@@ -77,7 +77,7 @@ def _survey(paths: Sequence[Path]) -> Survey | SweepError:
     except SweepError as error:
         return error
     schemas = [workload.schema for workload in plugins.workloads.values()]
-    schemas.append(IMAGE.model_copy(update={"version": image.schema.version}))
+    schemas.append(IMAGE)
     models = plugins.model_schemas
     on_cpu = choose_precision("auto", "cpu")
     try:

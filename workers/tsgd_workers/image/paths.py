@@ -15,7 +15,7 @@ import torch
 
 from tsgd_sweep import Run, SweepError
 from tsgd_sweep.image import ImageRun
-from tsgd_workers.image import blocked
+from tsgd_workers.image import cpu
 from tsgd_workers.image.data import Images, load_images
 from tsgd_workers.image.engine import Blueprint, Engine
 from tsgd_workers.image.gate import Gate
@@ -48,6 +48,7 @@ class Plan:
     device: str
     network: Network
     precision: str
+    precision_is_auto: bool  # Then fp32 may take its place, where the model cannot use it.
     rule: Rule
     batches: Batches
     compiled: bool
@@ -74,7 +75,7 @@ _slot = _Slot()
 def engine_for(run: Run, params: ImageRun) -> Iterator[Engine]:
     """While it holds the engine, the caller must call `gate.step_aside()` between batches."""
     with _loading:
-        plan = plan_for(load_images(params.dataset, run.dataset_file), run.device, params, run.seed)
+        plan = plan_for(load_images(params.dataset, run.dataset_file), run, params)
     if plan != _slot.plan:
         with gate.alone(), _own_stream(plan.device):
             _slot.plan = _slot.engine = None
@@ -97,7 +98,7 @@ def score_batch(device: str, params: ImageRun) -> int:
     return min(SCORE_BATCH[device], 8 * params.batch_size)
 
 
-def plan_for(images: Images, device: str, params: ImageRun, seed: int = 0) -> Plan:
+def plan_for(images: Images, run: Run, params: ImageRun) -> Plan:
     def sizes(batch: int, *counts: int) -> tuple[int, ...]:
         found = {size for count in counts for size in (min(batch, count), count % batch)}
         return tuple(sorted(found - {0}, reverse=True))
@@ -105,16 +106,18 @@ def plan_for(images: Images, device: str, params: ImageRun, seed: int = 0) -> Pl
     batches = Batches(
         train=sizes(params.batch_size, params.train_size),
         score=sizes(
-            score_batch(device, params), len(images.labels) - images.train, params.val_size
+            score_batch(run.device, params), len(images.labels) - images.train, params.val_size
         ),
         columns=1 if params.augment == "none" else 4,
     )
     compiled = params.steps >= COMPILE_FROM_STEPS
+    is_auto = params.precision == "auto"
     return Plan(
         images,
-        device,
-        Network.of(params, seed),
-        params.precision,
+        run.device,
+        Network.of(params, run.seed),
+        (is_auto and run.auto_precision) or choose_precision(params.precision, run.device),
+        is_auto,
         RULES[params.optimizer],
         batches,
         compiled,
@@ -124,25 +127,25 @@ def plan_for(images: Images, device: str, params: ImageRun, seed: int = 0) -> Pl
 def build(plan: Plan, new_capture: Callable[[], Capture] | None) -> tuple[Engine, str]:
     """The fastest engine that agrees with the plain one, and why any faster one was passed over."""
     _release_memory(plan.device)
-    precision = choose_precision(plan.precision, plan.device)
     largest_batch = max(plan.batches.train + plan.batches.score)
     images = _on_device(plan.images, plan.device) or plan.images.window(plan.device, largest_batch)
     causes: list[str] = []
-    blueprint = Blueprint(images, plan.network, precision, plan.rule)
+    blueprint = Blueprint(images, plan.network, plan.precision, plan.rule)
     if not plan.network.is_paper_model:
         blueprint = _trainable(blueprint, plan, causes)
     cpu_bf16 = (plan.device, blueprint.precision) == ("cpu", "bf16")
     if cpu_bf16 and has_narrow_convolution(Engine(blueprint), plan.trial_batch):
-        if plan.precision != "auto":
+        if not plan.precision_is_auto:
             raise SweepError(f"precision: {NARROW}. Use auto or fp32.")
         blueprint = replace(blueprint, precision="fp32")
         causes.append(f"bf16 was not used ({NARROW}).")
-    if blocked.gains(plan.network, plan.device, blueprint.precision) and not new_capture:
+    on_cpu = plan.device == "cpu" and not new_capture
+    for name, make in cpu.candidates(blueprint, plan.compiled).items() if on_cpu else ():
         try:
-            _try_step(engine := Engine(replace(blueprint, blocked=True)), plan.trial_batch)
-            return engine, ""
+            _try_step(engine := make(), plan.trial_batch)
+            return engine, " ".join(causes)
         except Exception as error:
-            causes.append(_passed_over("oneDNN's layout", error))
+            causes.append(_passed_over(name, error))
     if new_capture and not plan.network.is_paper_model and _keeps_python_state(blueprint, plan):
         causes.append(
             "No graph was used (a step changes Python's own state, which one would freeze)."
@@ -164,7 +167,7 @@ def _trainable(fastest: Blueprint, plan: Plan, causes: list[str]) -> Blueprint:
     """The first form in which the model takes a step: channels_last breaks many a `view`."""
     plain = replace(fastest, layout=torch.contiguous_format)
     forms = [("channels_last", fastest), (fastest.precision, plain)]
-    if plan.precision == "auto" and fastest.precision != "fp32":
+    if plan.precision_is_auto and fastest.precision != "fp32":
         forms.append(("fp32", replace(plain, precision="fp32")))
     for what, blueprint in forms:
         try:

@@ -13,11 +13,10 @@ from tsgd_sweep.workload import State
 from tsgd_workers.image.data import Images, epoch_rows, splits
 from tsgd_workers.image.engine import Engine
 from tsgd_workers.image.paths import engine_for, gate, score_batch
-from tsgd_workers.image.version import training_version
 from tsgd_workers.optim.rules import numbers_for
 
 
-@workload(metric=IMAGE.metric, goal=IMAGE.goal, version=training_version())
+@workload(metric=IMAGE.metric, goal=IMAGE.goal, version=IMAGE.version)
 def image(run: Run, params: ImageRun) -> None:
     with engine_for(run, params) as engine:
         train(run, params, engine)
