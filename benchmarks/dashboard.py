@@ -19,7 +19,7 @@ import psutil
 from playwright.sync_api import sync_playwright
 
 from benchmarks import stores
-from tests.support.deployment import COMMAND, Deployment, free_port, until
+from tests.support.deployment import COMMAND, Deployment, free_port, register, until
 from tsgd_sweep.service import Service
 from tsgd_sweep.settings import Settings
 
@@ -71,7 +71,8 @@ class Reporter:
 
     def __init__(self, site):
         self.site, self.token, self.sent = site, uuid.uuid4().hex, 0
-        request = {"worker": self.token, "token": self.token, "offers": ["image"]}
+        register(site.client, self.token)
+        request = {"worker": self.token, "token": self.token}
         self.run_id = site.client.request("POST", "/api/claims", json=request).json()["claim"][
             "run_id"
         ]

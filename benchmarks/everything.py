@@ -19,9 +19,8 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 from benchmarks import stores
-from tests.support.deployment import Deployment, until
+from tests.support.deployment import PRETENDED, Deployment, register, until
 from tests.support.postgres import Postgres, find_programs
-from tsgd_sweep.image import IMAGE
 from tsgd_sweep.service import Service
 from tsgd_sweep.settings import Settings
 
@@ -138,11 +137,8 @@ def pages(watch: Stopwatch, browser) -> None:
 def work(watch: Stopwatch) -> None:
     """One run, through the workers' routes."""
     name = token = uuid.uuid4().hex
-    about = {"name": "bench", "device": "none", "slots": 1, "workloads": [IMAGE.model_dump()]}
-    watch.route("PUT", "/api/workers/{id}", f"/api/workers/{name}", json=about)
-    claim = watch.route(
-        "POST", "/api/claims", json={"worker": name, "token": token, "offers": ["image"]}
-    )
+    watch.route("PUT", "/api/workers/{id}", f"/api/workers/{name}", json=PRETENDED)
+    claim = watch.route("POST", "/api/claims", json={"worker": name, "token": token})
     run = f"/api/runs/{(run_id := claim.json()['claim']['run_id'])}"
     watch.route(
         "POST",
@@ -200,10 +196,8 @@ def changes(watch: Stopwatch, file: dict) -> None:
     first.cancel()
     first.retry()
     small = client.submit({"parameters": {"dataset": "digits"}, "priority": 1})
-    token = uuid.uuid4().hex
-    claim = client.request(
-        "POST", "/api/claims", json={"worker": token, "token": token, "offers": ["image"]}
-    )
+    register(client, token := uuid.uuid4().hex)
+    claim = client.request("POST", "/api/claims", json={"worker": token, "token": token})
     report = {"token": token, "sequence": 1, "start": 0, "outcome": "diverged"}
     client.request("POST", f"/api/runs/{claim.json()['claim']['run_id']}/reports", json=report)
     watch(

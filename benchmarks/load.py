@@ -23,9 +23,8 @@ from pathlib import Path
 import psutil
 
 from benchmarks.stores import EPOCHS, SPACE, record
-from tests.support.deployment import Deployment, free_port, until
+from tests.support.deployment import PRETENDED, Deployment, free_port, register, until
 from tests.support.postgres import Postgres, find_programs
-from tsgd_sweep.image import IMAGE
 from tsgd_sweep.version import VERSION, VERSION_HEADER
 
 SECONDS = 30
@@ -76,11 +75,10 @@ class Fleet:
         name, port = uuid.uuid4().hex, self.ports[number % len(self.ports)]
         line, lease = Line(port), {}
         await asyncio.sleep(number / 100)
-        about = {"name": f"node{number}", "device": "none", "slots": 1}
-        await line.call("PUT", f"workers/{name}", about | {"workloads": [IMAGE.model_dump()]})
+        await line.call("PUT", f"workers/{name}", PRETENDED | {"name": f"node{number}"})
 
         async def claim():
-            request = {"worker": name, "token": uuid.uuid4().hex, "offers": ["image"]}
+            request = {"worker": name, "token": uuid.uuid4().hex}
             lease.update((await self.timed("claim", line.call("POST", "claims", request)))["claim"])
 
         async def beat():
@@ -140,7 +138,8 @@ async def measure(fleet: Fleet, workers: int, groups) -> str:
 
 def checkpoints_a_second(site: Deployment) -> float:
     token, content = uuid.uuid4().hex, os.urandom(CHECKPOINT_BYTES)
-    request = {"worker": token, "token": token, "offers": ["image"]}
+    register(site.client, token)
+    request = {"worker": token, "token": token}
     run_id = site.client.request("POST", "/api/claims", json=request).json()["claim"]["run_id"]
     bodies = [content[number:] for number in range(5)]
     digests = [hashlib.sha256(body).hexdigest() for body in bodies]

@@ -11,9 +11,10 @@ from tsgd_sweep import Client
 from tsgd_sweep.image import ImageParams, ImageRun
 from tsgd_sweep.protocol import Claim, ClaimReply, Renewal
 from tsgd_sweep.settings import Settings
-from tsgd_workers.devices import Share, choose_devices
-from tsgd_workers.host import survey
-from tsgd_workers.worker import Orders, Worker
+from tsgd_workers.devices import Wanted, find_devices
+from tsgd_workers.plugins.library import Library
+from tsgd_workers.presence import Orders
+from tsgd_workers.worker import Worker
 
 
 class Served(ExitStack):
@@ -59,9 +60,10 @@ class Unserved(ExitStack):
     def __init__(self, file: Path, device: str, slots: int | None):
         super().__init__()
         self._file, self._waiting, self._ended, self._last = file, queue.Queue(), queue.Queue(), {}
-        found = survey([])
-        chosen = choose_devices(device, found, Share(), slots, None)[0]
-        worker = Worker(self, chosen, found, [], orders := Orders())
+        found, home = find_devices(Wanted(device, slots)), file.parents[1]
+        self.callback(found.root.close)
+        library = Library([], home, found.root, {})
+        worker = Worker(self, found.devices[0], found.root, library, orders := Orders(), home)
         self.callback(worker.close)
         self.callback(orders.stopping.set)
         worker.start()
@@ -81,7 +83,10 @@ class Unserved(ExitStack):
             return ClaimReply(wait_seconds=0.05)
         times = Settings().model_dump(include={"checkpoint_seconds", "hang_seconds"})
         ids = {"run_id": seed, "sweep_id": 0, "token": request.token, "seed": seed}
-        claim = Claim(workload="image", params=params, dataset=None, checkpoints=[], **ids, **times)
+        given = {"imports_key": request.token, "runs_alike": 1 + self._waiting.qsize()}
+        claim = Claim(
+            workload="image", params=params, dataset=None, checkpoints=[], **ids, **times, **given
+        )
         return ClaimReply(claim=claim)
 
     def report(self, run_id, report):

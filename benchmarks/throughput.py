@@ -20,8 +20,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks.cases import CASES, PARITY, Case, add_data
 from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.protocol import Dataset
-from tsgd_workers.devices import Share, choose_devices
-from tsgd_workers.host import survey
+from tsgd_workers.devices import Wanted, find_devices
 from tsgd_workers.image.networks import FACTORIES
 from tsgd_workers.image.precision import DTYPES, choose_precision
 
@@ -142,7 +141,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
 
-    device = choose_devices(DEVICE, survey([]), Share(), None, None)[0]
+    (found := find_devices(Wanted(DEVICE))).root.close()
+    device = found.devices[0]
     print(f"{device.label}, {device.slots} slots by default; torch {torch.__version__}")
     for title in options.case or CASES[DEVICE]:
         case = cases[title]

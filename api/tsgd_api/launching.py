@@ -17,5 +17,6 @@ def worker_command(plugins: Sequence[Path], *options: str) -> list[str]:
 def worker_environment(url: str, token: str | None) -> dict[str, str]:
     """Other users can read a command line, but not this."""
     env = os.environ | {f"{PREFIX}URL": url, f"{PREFIX}TOKEN": token or ""}
-    env.pop(f"{PREFIX}DATABASE_URL", None)
+    for secret in (f"{PREFIX}DATABASE_URL", "PGPASSWORD"):
+        env.pop(secret, None)
     return env

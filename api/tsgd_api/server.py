@@ -87,6 +87,7 @@ def serving(settings: Settings, host: str, port: int, ready: bool = True) -> Ite
         finally:
             service.sweeps.ready.set()
             app.state.closing.set()
+            service.looks.wake()
             server.should_exit = True
             thread.join(timeout=5)
 

@@ -1,5 +1,7 @@
 """A sweep's findings in plain words, for the page, the report and the terminal."""
 
+import math
+
 from tsgd_dashboards import labels
 from tsgd_sweep.findings import Effect, Sensitivity, SolverChoice
 from tsgd_sweep.parameters import Value
@@ -30,6 +32,8 @@ def size(found: Sensitivity, effect: Effect) -> str:
         return f"{labels.change(effect.effect, metric)} (90% bound {bound})"
     if effect.effect_ci is None:
         return labels.change(effect.effect, metric)
+    if math.isclose(*effect.effect_ci):
+        return f"{labels.change(effect.effect, metric)} (the same with every seed)"
     low, high = (labels.change(end, metric).split()[0] for end in effect.effect_ci)
     return f"{labels.change(effect.effect, metric)} (95% interval {low} to {high})"
 
@@ -45,6 +49,8 @@ def finding(found: Sensitivity, name: str) -> str:
         where = f" at {labels.settings(effect.where, effect.where)}" * bool(effect.where)
         words.append(f"The largest gap, {better} over {worse}{where}, is {size(found, effect)}.")
     reason = REASONS.get(effect.basis) or CONCLUSIONS[effect.verdict]
+    if effect.basis == "one_seed" and found.identical_seeds:
+        reason = "With identical seeds, this cannot be told from noise."
     words.append(reason.format(was=_diverged(found, "was"), were=_diverged(found, "were")))
     if effect.verdict == "inconclusive" and effect.basis in ("difference", "some_diverged"):
         if effect.more_seeds:
@@ -120,6 +126,28 @@ def remarks(found: Sensitivity, name: str) -> str:
     return " ".join(words)
 
 
+def cautions(found: Sensitivity) -> list[str]:
+    """What makes the runs less comparable, or less independent, than they look."""
+    lines = []
+    if found.identical_seeds:
+        lines.append(
+            f"All {found.seeds} seeds gave identical curves, so they count as one. If the workload "
+            "is meant to be random, seed it from run.seed or from an argument named seed."
+        )
+    if len(found.precisions) > 1:
+        lines.append(
+            f"Some runs were trained in {' and others in '.join(found.precisions)}. Each run’s "
+            "page says which. To compare them in one precision, set precision."
+        )
+    if found.runs_of_unknown_code:
+        lines.append(
+            f"{labels.count(found.runs_of_unknown_code, 'run')} began under tsgd-sweep 0.1.0, "
+            "which did not record the plugin’s version. If the plugin has been edited since, run "
+            "the sweep again."
+        )
+    return lines
+
+
 def overall(found: Sensitivity, swept: list[str]) -> list[str]:
     """The best configuration; then the noise, the tolerance and divergence."""
     metric, lines = found.metric.name, []
@@ -133,12 +161,12 @@ def overall(found: Sensitivity, swept: list[str]) -> list[str]:
         if found.tied:
             some = ", ".join(map(str, found.tied[:8])) + ", …" * (len(found.tied) > 8)
             line += f" {labels.count(len(found.tied), 'other')} cannot be told from it ({some})."
-        elif found.seeds > 1 and found.compared > 1:
+        elif found.seed_noise is not None and found.compared > 1:
             line += " The others compared are clearly behind it."
         if found.compared < found.trials:
             line += f" {found.trials - found.compared:,} of {found.trials:,} trials lack a result."
         lines.append(line)
-    noise = "One seed says nothing of noise."
+    noise = "" if found.identical_seeds else "One seed says nothing of noise."
     if found.seed_noise is not None:
         noise = f"Seeds differ by {labels.change(found.seed_noise, metric)} (standard deviation)."
     line = (

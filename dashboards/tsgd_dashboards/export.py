@@ -8,15 +8,12 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any
-
-from ruamel.yaml import YAML
 
 from tsgd_dashboards import pages, tables
 from tsgd_dashboards.tables import Table
 from tsgd_sweep.analysis.reader import ResultReader
 from tsgd_sweep.analysis.results import Results
-from tsgd_sweep.spec import VARIANT, Range, Spec
+from tsgd_sweep.spec_text import sweep_text
 from tsgd_sweep.version import VERSION
 from tsgd_sweep.views import RunView, SweepView
 
@@ -31,6 +28,7 @@ RUN_COLUMNS = (
     "reused",
     "seconds",
 )
+RUN_DETAILS = ("device", "precision", "code", "commit")
 RUNS_AT_A_TIME = 50
 LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -64,10 +62,10 @@ def report(source: Source) -> Iterator[str]:
 
 def runs_csv(source: Source) -> Iterator[str]:
     names = list(dict.fromkeys(name for trial in source.results.trials for name in trial.params))
-    header = [*RUN_COLUMNS, *(f"params.{name}" for name in names), "device", "precision", "error"]
+    header = [*RUN_COLUMNS, *(f"params.{name}" for name in names), *RUN_DETAILS, "error"]
     rows = (
         [getattr(run, column) for column in RUN_COLUMNS]
-        + [*map(run.params.get, names), *map(run.details.get, ("device", "precision")), run.error]
+        + [*map(run.params.get, names), *map(run.details.get, RUN_DETAILS), run.error]
         for run in source.runs()
     )
     return _csv(header, rows)
@@ -161,27 +159,9 @@ def provenance(source: Source) -> list[str]:
             f"Data: {name}, {f'SHA-256 {data.digest}' if data.digest else 'the standard one'}"
             for name, data in source.results.spec.datasets.items()
         ),
+        *(f"Code: {code}" for code in source.sweep.code),
         *(f"Trained on: {how}" for how in sorted(trained - {""})),
     ]
-
-
-def sweep_text(spec: Spec) -> str:
-    """A sweep file that gives the same spec."""
-    swept = {
-        name: axis.model_dump() if isinstance(axis, Range) else axis
-        for name, axis in spec.swept.items()
-        if not (name == VARIANT and spec.variants)
-    }
-    given: dict[str, Any] = spec.model_dump(
-        exclude={"workload", "fixed", "swept", "datasets", "models", "layout"},
-        exclude_defaults=True,
-    )
-    given |= {"workload": spec.workload.name, "parameters": spec.fixed | swept}
-    given["baseline"] = {name: held for name, held in spec.baseline.items() if held is not None}
-    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
-    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-    yaml.dump({key: value for key, value in given.items() if value not in (None, {})}, text)
-    return text.getvalue()
 
 
 FILES: dict[str, tuple[str, Callable[[Source], Iterator[str]]]] = {

@@ -22,6 +22,8 @@ FRACTIONS = {
     for kind in ("accuracy", "balanced_accuracy", "inlier_rate")
 }
 PLAIN_DETAILS = ("device", "precision", "path")
+# The same for nearly all of a sweep's runs, so only a run's own page has them.
+SWEEP_DETAILS = ("software", "version", "code", "commit", "plugin", "compiling")
 MISSING = "–"
 
 
@@ -106,7 +108,7 @@ def details(how: Mapping[str, str]) -> str:
     others = [
         f"{key}: {text}"
         for key, text in how.items()
-        if key not in (*PLAIN_DETAILS, "software", "version", "warning")
+        if key not in (*PLAIN_DETAILS, *SWEEP_DETAILS, "warning")
     ]
     return " · ".join(plain + others)
 

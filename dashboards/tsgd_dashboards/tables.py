@@ -40,7 +40,7 @@ def verdicts(results: Results) -> Table:
         ]
         for name, effect in found.parameters.items()
     ]
-    note = " ".join(answers.overall(found, list(found.parameters)))
+    note = " ".join([*answers.cautions(found), *answers.overall(found, list(found.parameters))])
     return Table("Does it matter?", ["Parameter", "Verdict", "Effect", "Near the best"], rows, note)
 
 

@@ -2,18 +2,24 @@
 
 import contextlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tsgd_sweep import svm
 from tsgd_sweep.data.names import STANDARD_DATASETS, find_dataset
 from tsgd_sweep.errors import Infeasible, InvalidInput, quoted, suggest
 from tsgd_sweep.image import IMAGE
-from tsgd_sweep.models import PAPER_MODELS, ModelSchema, find_model, shared_parameters
-from tsgd_sweep.protocol import Dataset
-from tsgd_sweep.spec import SAMPLED, Spec
+from tsgd_sweep.models import (
+    MODEL_OFFER,
+    PAPER_MODELS,
+    TORCHVISION,
+    TORCHVISION_MODELS,
+    ModelSchema,
+    find_model,
+    shared_parameters,
+)
+from tsgd_sweep.protocol import Dataset, Plugin
+from tsgd_sweep.spec import BUILT_IN, SAMPLED, Spec
 from tsgd_sweep.workload import WorkloadSchema
-
-BUILT_IN = {IMAGE.name: IMAGE} | svm.SCHEMAS
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,40 @@ class Catalog:
     # Those that workers have offered.
     plugins: Mapping[str, WorkloadSchema] = field(default_factory=dict)
     models: Mapping[str, ModelSchema] = field(default_factory=dict)
+    broken: tuple[Plugin, ...] = ()  # Those that cannot be loaded as they are saved now.
+
+    def with_plugins(self, plugins: Iterable[Plugin]) -> "Catalog":
+        """Where workers' copies differ, the one that was saved last counts."""
+        ordered = sorted(plugins, key=lambda plugin: plugin.saved_at)
+        newest = {offer: plugin for plugin in ordered for offer in plugin.offers}
+        return replace(
+            self,
+            plugins={**self.plugins} | {w.name: w for each in ordered for w in each.workloads},
+            models={**self.models} | {m.name: m for each in ordered for m in each.models},
+            broken=tuple(
+                each
+                for each in ordered
+                if each.problem and all(newest[offer] is each for offer in each.offers)
+            ),
+        )
+
+    def with_datasets(self, datasets: Mapping[str, Dataset]) -> "Catalog":
+        return replace(self, datasets={**self.datasets, **datasets})
+
+    def with_code(self, spec: Spec) -> Spec:
+        """The spec as it is, with the version of each plugin that it lacks one of."""
+        models = {
+            typed: model.model_copy(update={"code": model.code or self.models[model.name].code})
+            for typed, model in spec.models.items()
+            if model in spec.plugin_models
+        }
+        workload = spec.workload
+        if workload in spec.plugins and not workload.code:
+            present = self.plugins[workload.name]
+            workload = workload.model_copy(
+                update={"code": present.code, "version": present.version}
+            )
+        return spec.model_copy(update={"workload": workload, "models": spec.models | models})
 
     @property
     def workloads(self) -> dict[str, WorkloadSchema]:
@@ -29,6 +69,7 @@ class Catalog:
 
     def workload(self, name: str, model_names: Iterable[str]) -> WorkloadSchema:
         """For `image`, with the arguments of these models among its parameters."""
+        self._check_loads(name, name in self.workloads)
         if name not in self.workloads:
             raise InvalidInput(
                 "workload",
@@ -37,17 +78,29 @@ class Catalog:
             )
         if name != IMAGE.name:
             return self.workloads[name]
-        return _taking(IMAGE, [find_model(typed, self.models) for typed in model_names])
+        return _taking(IMAGE, [self._model(typed, {}) for typed in model_names])
+
+    def _model(self, typed: str, pinned: Mapping[str, ModelSchema]) -> ModelSchema:
+        name = typed.lower()
+        if name not in pinned:
+            built_in = {*PAPER_MODELS, *TORCHVISION_MODELS}
+            is_known = name in self.models or name.removeprefix(TORCHVISION) in built_in
+            self._check_loads(MODEL_OFFER + name, is_known)
+        return find_model(typed, {**self.models, **pinned})
+
+    def _check_loads(self, offer: str, is_known: bool) -> None:
+        """A name that no worker has offered may be new in a plugin that is broken."""
+        for plugin in self.broken:
+            if offer in plugin.offers or not is_known:
+                raise InvalidInput("The plugin cannot be loaded", str(plugin.problem))
 
     def bind(self, spec: Spec) -> Spec:
         """Keep the data sets and models that the sweep uses. Those that it has stay as they are."""
         if spec.workload.takes_data:
             spec = _with_datasets(spec, {**self.datasets, **spec.datasets})
         if spec.is_image:
-            known = {**self.models, **spec.models}
-            used = {
-                str(name).lower(): find_model(str(name), known) for name in spec.values("model")
-            }
+            names = map(str, spec.values("model"))
+            used = {name.lower(): self._model(name, spec.models) for name in names}
             others = {typed: model for typed, model in used.items() if typed not in PAPER_MODELS}
             workload = _taking(spec.workload, used.values())
             return spec.model_copy(update={"models": others, "workload": workload})
@@ -82,6 +135,12 @@ def check_whole(spec: Spec) -> None:
     if spec.is_image and {"gamma", "transition"} <= given:
         raise InvalidInput(
             "parameters.gamma", "give gamma or transition, not both: each sets the other."
+        )
+    files = [code.file for code in {(c.file, c.hash): c for c in spec.code}.values()]
+    if len(files) > len(set(files)):
+        raise InvalidInput(
+            "parameters.model",
+            "its plugin has been edited since this sweep started. Submit a new sweep.",
         )
     # A search meets the ends of a range only hours in, if at all.
     ends = {name: spec.ends(name) for name in spec.swept}

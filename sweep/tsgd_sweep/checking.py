@@ -1,29 +1,33 @@
 """From a sweep file's tree to a `Spec`, or to an error that names the field and the mend."""
 
+import functools
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 from tsgd_sweep import image, limits
 from tsgd_sweep.catalog import Catalog, check_whole
 from tsgd_sweep.errors import Infeasible, InvalidInput, quoted
+from tsgd_sweep.models import MODEL_OFFER, PAPER_MODELS
 from tsgd_sweep.paper import EXPERIMENTS
 from tsgd_sweep.parameters import Parameter, Params, Value, parse_text
 from tsgd_sweep.spec import (
     ADAPTIVE,
+    BUILT_IN,
     PRUNABLE,
     SAMPLED,
-    TWINS,
     VARIANT,
     Axis,
     Method,
     Pruner,
     Range,
     Spec,
+    overridden,
+    twin_of,
 )
-from tsgd_sweep.sweepfile import Branch, Tree, branch, canonical
+from tsgd_sweep.sweepfile import Branch, Change, Tree, branch, canonical
 from tsgd_sweep.views import Metric, Summary
-from tsgd_sweep.workload import Goal, WorkloadSchema
+from tsgd_sweep.workload import SEED, Goal, WorkloadSchema
 
 TEXT = Parameter(type="string")
 FLAG = Parameter(type="boolean")
@@ -39,18 +43,30 @@ PRIORITY = Parameter(
 )
 HOURS = Parameter(type="number", bounds={"exclusiveMinimum": 0})
 TRIALS = Parameter(type="integer", bounds={"minimum": 1, "maximum": limits.RUNS})
-SEED = Parameter(type="integer", bounds={"minimum": 0, "maximum": limits.LARGEST_ID})
+ONE_SEED = Parameter(type="integer", bounds={"minimum": 0, "maximum": limits.LARGEST_ID})
 SEED_COUNT = Parameter(type="integer", bounds={"minimum": 1, "maximum": limits.SEEDS})
 GOAL_BY_SUFFIX = {"accuracy": "maximize", "r2": "maximize"} | dict.fromkeys(
     ("loss", "rmse", "seconds"), "minimize"
 )
 
 
-def check(top: Branch, catalog: Catalog) -> Spec:
-    def get(key: str, kind: Parameter, default: Any) -> Any:
-        return default if top.get(key, "") in ("", "null") else kind.parse(top[key], key)
+def plugin_offers(top: Branch, changes: Sequence[Change] = ()) -> set[str]:
+    """What a sweep file names that a plugin may provide."""
+    if (workload := _value(top, "workload", TEXT, image.IMAGE.name)) not in BUILT_IN:
+        return {workload}
+    names = {name.lower() for name in _model_names(top, changes)} - PAPER_MODELS.keys()
+    return {MODEL_OFFER + name for name in names}
 
-    workload = catalog.workload(get("workload", TEXT, image.IMAGE.name), _model_names(top))
+
+def _value(top: Branch, key: str, kind: Parameter, default: Any) -> Any:
+    return default if top.get(key, "") in ("", "null") else kind.parse(top[key], key)
+
+
+def check(top: Branch, changes: Sequence[Change], catalog: Catalog) -> Spec:
+    name = _value(top, "workload", TEXT, image.IMAGE.name)
+    workload = catalog.workload(name, _model_names(top, changes))
+    top = with_seeds(_changed(top, changes, workload), workload)
+    get = functools.partial(_value, top)
     method = get("method", METHOD, "grid")
     fixed, swept = parse_parameters(top.get("parameters", {}), workload)
     baseline = _baseline(top.get("baseline", {}), method, workload, fixed)
@@ -94,7 +110,7 @@ def check(top: Branch, catalog: Catalog) -> Spec:
         max_hours=get("max_hours", HOURS, None),
         reuse=get("reuse", FLAG, True),
         keep_weights=get("keep_weights", FLAG, False),
-        sampler_seed=get("sampler_seed", SEED, secrets.randbelow(limits.LARGEST_ID)),
+        sampler_seed=get("sampler_seed", ONE_SEED, secrets.randbelow(limits.LARGEST_ID)),
         datasets={},
     )
     spec = catalog.bind(spec)  # It can change which metrics there are.
@@ -105,10 +121,45 @@ def check(top: Branch, catalog: Catalog) -> Spec:
     return _with_whole_baseline(spec) if method == "one_at_a_time" else spec
 
 
-def _model_names(top: Branch) -> list[str]:
+def _keys(workload: WorkloadSchema) -> list[str]:
+    return list(dict.fromkeys([*workload.parameters, SEED]))
+
+
+def _changed(top: Branch, changes: Sequence[Change], workload: WorkloadSchema) -> Branch:
+    top, known = dict(top), _keys(workload)
+    for section, name, value in changes:
+        change = branch({name: value}, section, known)
+        top[section] = overridden(branch(top.get(section, {}), section, known), change, workload)
+        if SEED in change and SEED not in workload.parameters:
+            top.pop("seeds", None)
+    return top
+
+
+def with_seeds(top: Branch, workload: WorkloadSchema) -> Branch:
+    """With the values of a parameter `seed` moved to `seeds`."""
+    given = branch(top.get("parameters", {}), "parameters", _keys(workload))
+    # A sweep that an earlier release stored may have a parameter of that name.
+    if SEED not in given or SEED in workload.parameters:
+        return top
+    field, seeds = f"parameters.{SEED}", given.pop(SEED)
+    if top.get("seeds", "") not in ("", "null"):
+        raise InvalidInput(field, "it gives the sweep's seeds, and so does 'seeds'. Keep one.")
+    if isinstance(seeds, dict):
+        if len(form := branch(seeds, field)) != 1 or form.keys() - {"value", "values"}:
+            raise InvalidInput(field, "list the seeds, or give their number as 'seeds: 3'.")
+        (seeds,) = form.values()
+    return top | {"parameters": given, "seeds": seeds if isinstance(seeds, list) else [seeds]}
+
+
+def _model_names(top: Branch, changes: Sequence[Change]) -> list[str]:
     """Read first, since the models decide which parameters there are."""
     variants = top.get("variants")
-    places = [top.get("parameters"), top.get("baseline")]
+    latest: dict[str, Tree] = {
+        change.section: {"model": change.value}
+        for change in changes
+        if canonical(change.name) == "model"
+    }
+    places = [latest.get(section, top.get(section)) for section in ("parameters", "baseline")]
     places += variants.values() if isinstance(variants, dict) else ()
     names: list[Tree] = []
     for place in filter(None, places):
@@ -202,7 +253,7 @@ def parse_seeds(tree: Tree) -> list[int]:
         return list(range(1, int(SEED_COUNT.parse(tree, "seeds") or 1) + 1))
     if len(tree) > limits.SEEDS:
         raise InvalidInput("seeds", f"give at most {limits.SEEDS} seeds.")
-    return [int(seed or 0) for seed in _values(tree, SEED, "seeds")]
+    return [int(seed or 0) for seed in _values(tree, ONE_SEED, "seeds")]
 
 
 def _single_values(tree: Tree, field: str, workload: WorkloadSchema) -> Params:
@@ -222,7 +273,7 @@ def _variants(tree: Tree, workload: WorkloadSchema, swept: Mapping[str, Axis]) -
         field = f"variants.{parse_text(name, 'variants')}"
         variants[name] = _single_values(changes, field, workload)
         for changed in variants[name]:
-            if changed in swept or TWINS.get(changed) in swept:
+            if changed in swept or twin_of(changed, workload) in swept:
                 raise InvalidInput(f"{field}.{changed}", "it is swept too. Set it in one place.")
     return variants
 

@@ -10,9 +10,12 @@ from datetime import timedelta
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session, aliased
 
-from tsgd_sweep import lifecycle, reuse, search
+from tsgd_sweep import lifecycle, pinning, reuse, search
+from tsgd_sweep.catalog import Catalog
 from tsgd_sweep.clock import Clock
 from tsgd_sweep.errors import NotFound, Unavailable
+from tsgd_sweep.forecast import runs_alike
+from tsgd_sweep.image import IMAGE
 from tsgd_sweep.protocol import Claim, ClaimReply, ClaimRequest, storable
 from tsgd_sweep.settings import Settings
 from tsgd_sweep.store.database import Database
@@ -42,14 +45,16 @@ class Claims:
                 sweep = session.get_one(SweepRow, run.sweep_id)
                 if run.state != "running":  # It has ended since, which says nothing of the queue.
                     return ClaimReply(more_coming=True)
-                return ClaimReply(claim=self._claim_of(sweep, run))
+                return ClaimReply(claim=self._claim_of(session, sweep, run))
+            if (worker := session.get(WorkerRow, request.worker)) is None:
+                return ClaimReply(wait_seconds=IDLE_SECONDS, more_coming=True)  # It will register.
             waiting = select(RunRow.id).where(
                 RunRow.sweep_id == SweepRow.id, RunRow.state == "queued"
             )
             mine = select(func.count()).where(RunRow.sweep_id == SweepRow.id)
             sweeps = session.scalars(
                 select(SweepRow)
-                .where(SweepRow.state.in_(OPEN), SweepRow.workload.in_(request.offers))
+                .where(SweepRow.state.in_(OPEN))
                 .where(waiting.exists() | (SweepRow.unsampled > 0))
                 .order_by(
                     SweepRow.priority.desc(),
@@ -57,7 +62,16 @@ class Claims:
                 )
                 .order_by(SweepRow.claimed_at.asc().nulls_first(), SweepRow.id)
             ).all()
-        sweeps = [sweep for sweep in sweeps if sweep.spec.needs.issubset(request.offers)]
+        sweeps = [
+            sweep
+            for sweep in sweeps
+            if sweep.exact_needs <= worker.offers
+            and (not request.paper_models_only or sweep.spec.needs == {IMAGE.name})
+        ]
+        if unpinned := [sweep for sweep in sweeps if sweep.spec.lacks_code]:
+            if any([self._pin_code(sweep.id, worker) for sweep in unpinned]):  # noqa: C419
+                return self.claim(request)
+            sweeps = [sweep for sweep in sweeps if sweep not in unpinned]
         ready = [sweep for sweep in sweeps if not sweep.awaits_data]
         for _, group in itertools.groupby(ready, lambda sweep: sweep.priority):
             equals = [(sweep, 0) for sweep in group]
@@ -68,6 +82,17 @@ class Claims:
                     if claim := self._from(sweep, request, patience):
                         return ClaimReply(claim=claim)
         return ClaimReply(wait_seconds=self._idle_seconds(), more_coming=bool(sweeps))
+
+    def _pin_code(self, sweep_id: int, worker: WorkerRow) -> bool:
+        """Fix the sweep to the plugins as this worker has them. False if one of them is broken."""
+        catalog = Catalog().with_plugins(worker.plugins)
+        with suppress(NotFound), self._database.write() as session:
+            sweep = lifecycle.lock_with_unfinished_runs(session, sweep_id)
+            if any(not sweep.spec.needs.isdisjoint(each.offers) for each in catalog.broken):
+                return False
+            if sweep.spec.lacks_code:
+                pinning.pin_code(session, sweep, catalog)
+        return True
 
     def _idle_seconds(self) -> float:
         """However many workers are idle, together they ask about as often."""
@@ -94,23 +119,30 @@ class Claims:
                 if session.scalar(select(RunRow.id).where(RunRow.lease_token == request.token)):
                     raise Unavailable("The same claim was being answered already. Repeat it.")
                 worker = session.get(WorkerRow, request.worker)
-                reusing = reuse.applies(sweep.spec, worker)
-                if (run := self._lease_next(session, sweep.id, request, reusing)) is None:
+                if not worker or (run := self._lease_next(session, sweep, request)) is None:
                     return None
-                run.worker_name = worker.name if worker else None
-                run.device_share = 1 / max(1, worker.slots if worker else 1)
-                run.started_at, run.reported_at = run.started_at or now, now
                 locked = lifecycle.start(session, run, now)
-                if not (reusing and worker and reuse.adopt(session, locked, run, worker, now)):
-                    return self._claim_of(locked, run)
+                if locked.spec.lacks_code or not pinning.pin_precision(locked, worker):
+                    session.rollback()  # The sweep has been pinned anew since it was chosen.
+                    return None
+                run.worker_name, run.device_share = worker.name, 1 / max(1, worker.slots)
+                run.started_at, run.reported_at = run.started_at or now, now
+                run.provenance = reuse.planned(locked, run.trial.params)
+                if code := locked.spec.code_of(run.trial.params):
+                    commit = {"commit": code.commit} if code.commit else {}
+                    run.details = run.details | {"code": f"{code.file} {code.hash}"} | commit
+                if not (reuse.applies(locked) and reuse.adopt(session, locked, run, now)):
+                    return self._claim_of(session, locked, run)
 
     def _lease_next(
-        self, session: Session, sweep_id: int, request: ClaimRequest, reusing: bool
+        self, session: Session, sweep: SweepRow, request: ClaimRequest
     ) -> RunRow | None:
         waiting, twin = aliased(RunRow), aliased(RunRow)
-        first = select(waiting.id).where(waiting.sweep_id == sweep_id, waiting.state == "queued")
-        if reusing:  # If its twin is being trained now, it waits for that result.
+        first = select(waiting.id).where(waiting.sweep_id == sweep.id, waiting.state == "queued")
+        if reuse.applies(sweep):  # If its twin is being trained now, it waits for that result.
+            precision = session.get_one(WorkerRow, request.worker).precision
             training = (twin.fingerprint == waiting.fingerprint) & (twin.state == "running")
+            training &= twin.provenance.in_(reuse.all_planned(sweep, precision))
             first = first.where(~select(twin.id).where(training).exists())
         first = first.order_by(waiting.id).limit(1).with_for_update(skip_locked=True)
         return session.scalar(
@@ -127,7 +159,7 @@ class Claims:
             .returning(RunRow)
         )
 
-    def _claim_of(self, sweep: SweepRow, run: RunRow) -> Claim:
+    def _claim_of(self, session: Session, sweep: SweepRow, run: RunRow) -> Claim:
         return Claim(
             run_id=run.id,
             sweep_id=sweep.id,
@@ -138,6 +170,11 @@ class Claims:
             dataset=sweep.spec.dataset_of(run.trial.params),
             checkpoints=run.checkpoints,
             keep_weights=sweep.spec.keep_weights,
+            code=sweep.spec.code_of(run.trial.params),
+            version=sweep.spec.workload.version,
+            imports_key=sweep.pins.imports_key,
+            auto_precision=sweep.pins.precision,
+            runs_alike=runs_alike(session, sweep, self._clock()) if sweep.spec.is_image else 1,
             checkpoint_seconds=self._settings.checkpoint_seconds,
             hang_seconds=self._settings.hang_seconds,
         )

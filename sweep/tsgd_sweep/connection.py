@@ -15,6 +15,7 @@ from tsgd_sweep.errors import (
     InvalidInput,
     NotFound,
     OtherVersion,
+    Refused,
     SweepError,
     Unavailable,
 )
@@ -23,7 +24,13 @@ from tsgd_sweep.settings import PREFIX, check_token, is_loopback, load_settings
 from tsgd_sweep.version import VERSION, VERSION_HEADER
 from tsgd_sweep.views import Page, T
 
-ERRORS: dict[int, type[SweepError]] = {404: NotFound, 409: Conflict, 412: OtherVersion}
+ERRORS: dict[int, type[SweepError]] = {
+    404: NotFound,
+    409: Conflict,
+    412: OtherVersion,
+    413: Refused,
+    422: Refused,
+}
 Reply = TypeVar("Reply", bound=BaseModel)
 
 

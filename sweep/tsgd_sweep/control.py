@@ -1,9 +1,8 @@
 """What users can do to a sweep once it is queued."""
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, select
 
-from tsgd_sweep import lifecycle, reuse, sweepfile
-from tsgd_sweep.catalog import Catalog
+from tsgd_sweep import checking, lifecycle, pinning, reuse, sweepfile
 from tsgd_sweep.clock import Clock
 from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.data.supply import awaited
@@ -11,9 +10,10 @@ from tsgd_sweep.designs import expand
 from tsgd_sweep.errors import Conflict
 from tsgd_sweep.extension import extended
 from tsgd_sweep.run_files import RunFiles
-from tsgd_sweep.spec import ADAPTIVE
+from tsgd_sweep.spec import ADAPTIVE, Spec
 from tsgd_sweep.store.database import Database
 from tsgd_sweep.store.tables import DiscardedRow, RunRow, SweepRow, TrialRow
+from tsgd_sweep.sweeps import Sweeps
 from tsgd_sweep.views import Adjustment
 
 
@@ -23,11 +23,13 @@ class Control:
         database: Database,
         datasets: Datasets,
         files: RunFiles,
+        sweeps: Sweeps,
         clock: Clock,
     ) -> None:
         self._database = database
         self._datasets = datasets
         self._files = files
+        self._sweeps = sweeps
         self._clock = clock
 
     def pause(self, sweep_id: int) -> None:
@@ -46,17 +48,16 @@ class Control:
             lifecycle.close(session, sweep_id, "cancelled", self._clock())
 
     def retry(self, sweep_id: int) -> None:
-        """Queue its failed and cancelled runs again. A diverged run is a result, and stays."""
-        again = (RunRow.sweep_id == sweep_id) & RunRow.state.in_(("failed", "cancelled"))
-        fresh = {"attempts": 0, "failures": 0, "progress": 0.0, "details": {}, "lease_token": None}
+        """Queue its failed and cancelled runs again. A diverged run is a result, and stays.
+        A sweep with no result takes the code as it is now, since that is how a crash is fixed."""
+        specs = self._on_present_code(sweep_id)
         with self._database.write() as session:
-            queued = (
-                update(RunRow)
-                .where(again)
-                .values(state="queued", finished_at=None, error=None, **fresh)
-            )
-            count = len(session.scalars(queued.returning(RunRow.id)).all())
-            sweep = lifecycle.touch(session, sweep_id)
+            sweep = lifecycle.lock_with_unfinished_runs(session, sweep_id)
+            count = lifecycle.requeue(session, sweep, ("failed", "cancelled"))
+            if specs and specs[0] == sweep.spec and not pinning.has_result(session, sweep):
+                is_edited = not specs[1].lacks_code and specs[1].exact_needs != specs[0].exact_needs
+                if is_edited or not pinning.is_under_way(session, sweep):
+                    pinning.start_again(session, sweep, specs[1])
             if sweep.spec.method in ADAPTIVE:
                 sweep.unsampled = (sweep.spec.trials or 0) - lifecycle.count_trials(
                     session, sweep_id
@@ -66,13 +67,14 @@ class Control:
                 sweep.awaits_data = awaited(sweep.spec)
                 lifecycle.reopen(session, sweep)
 
-    def extend(self, sweep_id: int, content: bytes, catalog: Catalog) -> None:
+    def extend(self, sweep_id: int, content: bytes) -> None:
         """Add seeds, trials or values. No run is repeated."""
         request = sweepfile.read(content)
         with self._database.read() as session:
             old = lifecycle.find_sweep(session, sweep_id).spec
             trials = select(TrialRow.params).where(TrialRow.sweep_id == sweep_id)
             trained = session.scalars(trials.order_by(TrialRow.number)).all()
+        catalog = self._sweeps.catalog(checking.plugin_offers(request) if old.is_image else ())
         design = expand(extended(old, request, catalog), trained)
         if (spec := design.spec) == old:
             return
@@ -109,6 +111,15 @@ class Control:
             session.execute(delete(RunRow).where(mine))
             session.execute(delete(SweepRow).where(SweepRow.id == sweep_id))
         self._files.remove_weights(set(kept))
+
+    def _on_present_code(self, sweep_id: int) -> tuple[Spec, Spec] | None:
+        """Its spec, and the one that it would have now. None if it has a result to stay true to."""
+        with self._database.read() as session:
+            if pinning.has_result(session, sweep := lifecycle.find_sweep(session, sweep_id)):
+                return None
+            spec = sweep.spec
+        catalog = self._sweeps.catalog([part.offer for part in spec.plugins])
+        return spec, pinning.on_present_code(spec, catalog)
 
     def _check_means(self, sweep: SweepRow) -> None:
         """That it still has the time and the data to go on."""

@@ -91,7 +91,8 @@ class Design:
 
 def design_of(content: bytes, overrides: Iterable[str], catalog: Catalog) -> Design:
     """Check all of a sweep file."""
-    return expand(checking.check(sweepfile.read(content, overrides), catalog))
+    top = sweepfile.read(content)
+    return expand(checking.check(top, sweepfile.override(top, overrides), catalog))
 
 
 def expand(spec: Spec, trained: Sequence[Params] = ()) -> Design:

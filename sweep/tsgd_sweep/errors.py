@@ -4,6 +4,8 @@ import difflib
 import reprlib
 from collections.abc import Iterable
 
+CAUSE_LENGTH = 500
+
 
 class SweepError(Exception):
     """An error whose message is all that the user needs."""
@@ -37,6 +39,10 @@ class Conflict(SweepError):
     """The request does not fit the present state, as with a lease that was lost."""
 
 
+class Refused(SweepError):
+    """The service has refused what a request holds, and would refuse it again."""
+
+
 class OtherVersion(SweepError):
     """The service is of another version than this worker."""
 
@@ -52,9 +58,12 @@ def quoted(value: object) -> str:
     return short.repr(value)
 
 
-def last_line(error: str | None) -> str:
-    """Of a traceback, the line that says what happened."""
-    return (error or "").strip().rpartition("\n")[2]
+def cause_of(error: BaseException) -> str:
+    """Its type and its whole message, on one line."""
+    message = " ".join(str(error).split())
+    if len(message) > CAUSE_LENGTH:
+        message = f"{message[:CAUSE_LENGTH]}…"
+    return f"{type(error).__name__}: {message}" if message else type(error).__name__
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ KEYS = ("seeds", "trials", "parameters")
 
 def extended(spec: Spec, request: Branch, catalog: Catalog) -> Spec:
     """Counts are how many *more*; lists are what to add."""
-    given = branch(request, "extend", KEYS)
+    given = checking.with_seeds(branch(request, "extend", KEYS), spec.workload)
     if not given:
         raise InvalidInput("extend", "say what to add, as in 'seeds: 2'.")
     trials = spec.trials

@@ -14,7 +14,7 @@ Basis = Literal[
     "difference",  # The intervals decided, or could not.
     "divergence",  # One value always diverges, and another never does.
     "some_diverged",
-    "one_seed",
+    "one_seed",  # Or several that gave identical curves.
     "one_value",
     "incomplete",  # Some of its values have no result.
     "descriptive",  # The design can describe the parameter, but not prove it harmless.
@@ -88,6 +88,9 @@ class Sensitivity(BaseModel):
     tolerance: float
     final: bool = Field(description="False while runs are still to come")
     seeds: int = Field(description="How many every trial used here has")
+    identical_seeds: bool = Field(default=False, description="They gave the same curves")
+    precisions: list[str] = Field(default=[], description="That runs with auto were trained in")
+    runs_of_unknown_code: int = Field(default=0, description="Begun by release 0.1.0")
     runs: int
     diverged: int
     diverged_as: str = Field(default="diverged", description="What that means for the workload")

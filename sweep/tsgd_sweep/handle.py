@@ -76,8 +76,14 @@ class Sweep(SweepView):
         return self._act("POST", "/cancel")
 
     def retry(self) -> Self:
-        """Queue its failed and cancelled runs again."""
-        return self._act("POST", "/retry")
+        """Queue its failed and cancelled runs again. With no result yet, it takes the code as it
+        is now."""
+        return self._act("POST", "/retry", timeout=600)
+
+    def rerun(self) -> Self:
+        """A new sweep with the same settings, on the code as it is now."""
+        new = self._connection.ask(type(self), "POST", f"{self._route}/rerun", timeout=600)
+        return new.attach(self._connection)
 
     def extend(self, **more: Any) -> Self:
         """Add `seeds` (how many more, or which), more `trials`, or `parameters`' values."""

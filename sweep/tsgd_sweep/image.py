@@ -17,6 +17,7 @@ from tsgd_sweep.transition import TransitionPoint, transition_point
 from tsgd_sweep.workload import WorkloadSchema, parameters_of
 
 AUGMENTED = ("cifar10", "cifar100")
+TWINS = {"gamma": "transition", "transition": "gamma"}  # Each sets the other.
 
 Share = Annotated[float, Field(gt=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=1)]
@@ -172,6 +173,12 @@ def resolve(
             "steps": steps,
         }
     )
+
+
+def record_count(params: Mapping[str, Any]) -> int:
+    """How many records a run with these resolved values makes."""
+    every = params.get("record_every")
+    return math.ceil(params["steps"] / every) if every else int(params["epochs"])
 
 
 def convert(steps: int, transition: str | None, gamma: str | None) -> TransitionPoint:

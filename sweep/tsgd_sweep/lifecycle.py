@@ -9,11 +9,11 @@ import statistics
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, case, exists, func, insert, select, true, update
+from sqlalchemy import ColumnElement, Text, case, cast, exists, func, insert, select, true, update
 from sqlalchemy.orm import Session
 
 from tsgd_sweep.designs import Design
-from tsgd_sweep.errors import Conflict, NotFound, last_line
+from tsgd_sweep.errors import Conflict, NotFound
 from tsgd_sweep.store.tables import RecordRow, RunRow, SweepRow, TrialRow
 from tsgd_sweep.views import OPEN, RunState, SweepState
 from tsgd_sweep.workload import Record
@@ -138,12 +138,33 @@ def release(run: RunRow) -> None:
     run.state, run.attempts = "queued", run.attempts - 1
 
 
-def interrupt(session: Session, run: RunRow, now: datetime, error: str) -> None:
+def interrupt(
+    session: Session, run: RunRow, now: datetime, cause: str, error: str | None = None
+) -> None:
     """An attempt ended without a result: queue the run again, or give it up."""
     if run.failures >= MAX_FAILURES or run.attempts >= MAX_ATTEMPTS:
-        end(session, run, "failed", now, error)
+        end(session, run, "failed", now, cause, error)
     else:
-        run.state, run.error = "queued", error
+        run.state, run.cause, run.error = "queued", cause, error or cause
+
+
+def requeue(session: Session, sweep: SweepRow, states: Sequence[RunState]) -> int:
+    """Have its runs in these states start again from nothing. Returns how many there are."""
+    fresh: dict[str, object] = dict.fromkeys(("lease_token", "finished_at", "error", "cause"))
+    fresh |= {"attempts": 0, "failures": 0, "progress": 0.0, "details": {}, "checkpoints": []}
+    queued = update(RunRow).where(RunRow.sweep_id == sweep.id, RunRow.state.in_(states))
+    return len(session.scalars(queued.values(state="queued", **fresh).returning(RunRow.id)).all())
+
+
+def restart_runs(session: Session, sweep: SweepRow) -> None:
+    """After a change of code, which may have changed the defaults in its trials."""
+    requeue(session, sweep, OPEN)
+    for trial in session.scalars(select(TrialRow).where(TrialRow.sweep_id == sweep.id)).all():
+        if (params := sweep.spec.resolve(trial.point)) != trial.params:
+            trial.params = params
+            fingerprint = f"{sweep.spec.fingerprint(params)}-" + cast(RunRow.seed, Text)
+            mine = update(RunRow).where(RunRow.trial_id == trial.id)
+            session.execute(mine.values(fingerprint=fingerprint))
 
 
 def end(
@@ -151,9 +172,11 @@ def end(
     run: RunRow,
     state: RunState,
     now: datetime,
+    cause: str | None = None,
     error: str | None = None,
 ) -> None:
-    run.state, run.error, run.finished_at, run.checkpoints = state, error, now, []
+    run.state, run.finished_at, run.checkpoints = state, now, []
+    run.cause, run.error = cause, error or cause
     if state == "complete":
         run.progress = 1.0
     _settle(session, run.trial)
@@ -175,21 +198,19 @@ def _settle(session: Session, trial: TrialRow, enough: float = math.inf) -> None
 def hopeless(session: Session, sweep: SweepRow) -> str | None:
     """Why the sweep should stop, if its first runs all failed and none has a result."""
     mine = RunRow.sweep_id == sweep.id
-    if session.scalar(
-        select(exists().where(mine, RunRow.state.in_(("complete", "diverged", "pruned"))))
-    ):
+    if session.scalar(select(exists().where(mine, RunRow.has_result()))):
         return None
     # Each time that it is retried or extended, it gets as many more.
     count, tried = FIRST_RUNS * (1 + sweep.generation), mine & (RunRow.state != "cancelled")
     first = session.execute(
-        select(RunRow.state, RunRow.error).where(tried).order_by(RunRow.id).limit(count)
+        select(RunRow.state, RunRow.cause).where(tried).order_by(RunRow.id).limit(count)
     ).all()
     if not first or any(state != "failed" for state, _ in first):
         return None
     if len(first) < count and sweep.unsampled:
         return None
     runs = "The first run" if len(first) == 1 else f"The first {len(first)} runs all"
-    return f"{runs} failed, so the sweep stopped. {last_line(first[0].error)}"
+    return f"{runs} failed, so the sweep stopped. {first[0].cause}"
 
 
 def close(
@@ -222,6 +243,10 @@ def close(
     enough = sweep.spec.enough_seeds(session.scalars(results.group_by(RunRow.trial_id)).all())
     for trial in session.scalars(select(TrialRow).where(trials, TrialRow.state == "running")).all():
         _settle(session, trial, enough)
+
+
+def lock_with_unfinished_runs(session: Session, sweep_id: int) -> SweepRow:
+    return _lock_with_runs(session, sweep_id, (RunRow.sweep_id == sweep_id) & ~RunRow.has_result())
 
 
 def _lock_with_runs(session: Session, sweep_id: int, runs: ColumnElement[bool]) -> SweepRow:

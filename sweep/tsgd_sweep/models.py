@@ -11,12 +11,21 @@ from pydantic import BaseModel
 from tsgd_sweep import limits
 from tsgd_sweep.errors import InvalidInput, quoted, suggest
 from tsgd_sweep.parameters import Parameter, Params
-from tsgd_sweep.workload import Name, arguments_of, model_with, parameters_of, with_defaults
+from tsgd_sweep.workload import (
+    SEED,
+    Code,
+    Name,
+    arguments_of,
+    model_with,
+    parameters_of,
+    with_defaults,
+)
 
 Factory = TypeVar("Factory", bound=Callable[..., Any])
 MARK = "_tsgd_sweep_model"
 TORCHVISION = "torchvision."
 ANY_TORCHVISION = "torchvision's models"
+MODEL_OFFER = "model "
 
 
 class ModelSchema(BaseModel, frozen=True):
@@ -24,17 +33,19 @@ class ModelSchema(BaseModel, frozen=True):
 
     name: Name
     parameters: dict[Name, Parameter]
+    code: Code | None = None  # Of a plugin, once a worker has said which version it has.
 
     @property
     def offer(self) -> str:
         """What a worker must offer to train it."""
-        return ANY_TORCHVISION if self.name.startswith(TORCHVISION) else f"model {self.name}"
+        return ANY_TORCHVISION if self.name.startswith(TORCHVISION) else MODEL_OFFER + self.name
 
 
 @dataclass(frozen=True)
 class Model:
     factory: Callable[..., Any]
     schema: ModelSchema
+    takes_seed: bool
 
 
 def model(factory: Factory) -> Factory:
@@ -50,14 +61,14 @@ def model(factory: Factory) -> Factory:
             name, "its first two arguments must take the images' shape and the number of classes."
         )
     parameters: dict[str, Parameter] = {}
-    for argument, (kind, default) in arguments_of(factory, skip=2).items():
+    for argument, (kind, default) in (arguments := arguments_of(factory, skip=2)).items():
         try:
             parameters |= parameters_of(model_with(name, {argument: (kind, default)}))
         except InvalidInput:
-            if default is ...:
+            if default is ... or argument == SEED:
                 raise
     schema = ModelSchema(name=name.lower(), parameters=parameters)
-    setattr(factory, MARK, Model(factory, schema))
+    setattr(factory, MARK, Model(factory, schema, SEED in arguments))
     return factory
 
 

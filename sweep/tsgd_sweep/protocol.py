@@ -3,12 +3,12 @@
 import socket
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, FiniteFloat
 
 from tsgd_sweep import limits
-from tsgd_sweep.models import ANY_TORCHVISION, PAPER_MODELS, ModelSchema
+from tsgd_sweep.models import PAPER_MODELS, ModelSchema
 from tsgd_sweep.parameters import Params
-from tsgd_sweep.workload import Name, Record, WorkloadSchema
+from tsgd_sweep.workload import Code, Name, Record, WorkloadSchema
 
 Token = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
@@ -26,7 +26,8 @@ Log = Annotated[str, AfterValidator(lambda text: storable(text, limits.LOG_LENGT
 Suffix = Annotated[str, Field(pattern=r"^\.[A-Za-z0-9]{1,16}$")]
 Slots = Annotated[int, Field(ge=0, le=10_000)]
 Metrics = Annotated[Record, Field(max_length=limits.METRICS)]
-Details = Annotated[dict[Name, Text], Field(max_length=limits.METRICS)]
+# A workload's own, and those that the worker adds.
+Details = Annotated[dict[Name, Text], Field(max_length=2 * limits.DETAILS)]
 Outcome = Literal["complete", "diverged", "failed", "released"]
 
 
@@ -60,22 +61,42 @@ class WorkerInfo(BaseModel):
     device: Name
     slots: Slots
     note: Text = ""
+    choices: Text = Field(default="", description="How many slots it chose, and whether to compile")
     precision: Name = Field(default="fp32", description="What `precision: auto` is on it")
 
 
-class Registration(WorkerInfo):
-    workloads: list[WorkloadSchema] = Field(max_length=1_000)
-    models: list[ModelSchema] = Field(default=[], max_length=1_000)
+class Plugin(BaseModel, frozen=True):
+    """A plugin as it is now on a worker's disk."""
 
-    @property
-    def offers(self) -> list[str]:
-        names = [schema.name for schema in self.workloads]
-        return [*names, *(schema.offer for schema in self.models), ANY_TORCHVISION]
+    offers: list[Text] = Field(max_length=2_000, description="With a problem, those it last had")
+    saved_at: FiniteFloat = Field(description="Where workers' copies differ, the newest is used")
+    workloads: list[WorkloadSchema] = Field(default=[], max_length=1_000)
+    models: list[ModelSchema] = Field(default=[], max_length=1_000)
+    problem: Text | None = Field(default=None, description="Why it cannot be loaded")
+
+
+class Registration(WorkerInfo):
+    workloads: list[Text] = Field(max_length=10_000, description="With the models that it offers")
+    versions: list[Text] = Field(
+        default=[], max_length=100_000, description="The versions and precisions that it can train"
+    )
+    plugins: list[Plugin] = Field(default=[], max_length=1_000)
+
+
+class Look(BaseModel):
+    """One of the service's requests that a worker look for edits to its plugins."""
+
+    number: int = Field(ge=0, le=limits.LARGEST_ID)
+
+
+def precision_offer(precision: str) -> str:
+    return f"precision {precision}"
 
 
 class Heartbeat(BaseModel):
     slots: Slots
     note: Text = ""
+    choices: Text = ""
     leases: list[Token] = Field(default=[], max_length=10_000)
 
 
@@ -88,9 +109,7 @@ class Renewal(BaseModel):
 class ClaimRequest(BaseModel):
     worker: Token
     token: Token = Field(description="Chosen by the worker, so that a repeat gets the same run")
-    offers: list[Text] = Field(
-        max_length=2_001, description="Those of its registration that fit the slot"
-    )
+    paper_models_only: bool = Field(default=False, description="If the slot takes nothing else")
 
 
 class Checkpoint(BaseModel, frozen=True):
@@ -108,6 +127,11 @@ class Claim(BaseModel):
     dataset: Dataset | None
     checkpoints: list[Checkpoint] = Field(description="Newest first")
     keep_weights: bool = False
+    code: Code | None = Field(default=None, description="The plugin that it runs, if any")
+    version: str | None = Field(default=None, description="The one that its workload declares")
+    imports_key: Token = Field(description="Names its sweep's copies of modules imported later")
+    auto_precision: str | None = Field(default=None, description="What auto means in its sweep")
+    runs_alike: int = Field(default=1, description="Ahead of this worker, of the same shape")
     checkpoint_seconds: float
     hang_seconds: float
 
@@ -141,4 +165,8 @@ class Report(BaseModel):
     waited: float = Field(
         default=0, ge=0, description="Seconds since the outcome, not spent training"
     )
-    error: Text | None = None
+    cause: Text | None = Field(default=None, description="Why it failed or diverged")
+    error: Text | None = Field(default=None, description="The cause with its traceback")
+    imports: dict[Text, Digest] = Field(
+        default={}, description="Local modules that its sweep imported by a computed name"
+    )

@@ -1,7 +1,8 @@
 """Optuna's pruners: whether a trial has fallen far enough behind to stop.
 
-A trial is judged on its first seed's run, so all are compared on the same seed. The pruner works
-on a study in memory, which is only a cache of our tables: a record costs it no SQL.
+A trial is judged on its first seed's run, so all are compared on the same seed. Only the records
+that have the sweep's metric count. How many of those a plugin's run makes is learned from the first
+run to complete. The pruner works on a study in memory, which is only a cache of our tables.
 """
 
 import threading
@@ -15,19 +16,21 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from tsgd_sweep.caching import one_per_key
+from tsgd_sweep.image import record_count
 from tsgd_sweep.lifecycle import history_of
-from tsgd_sweep.spec import Spec, record_count
+from tsgd_sweep.spec import Spec
 from tsgd_sweep.store.tables import RunRow, SweepRow, TrialRow
 from tsgd_sweep.views import OPEN
 from tsgd_sweep.workload import Record
 
-LOOKS = 27  # At most, in a run of known length. A power of Hyperband's factor of 3.
+LOOKS = 27  # At most, in a run of the expected length. A power of Hyperband's factor of 3.
 
 
 @dataclass
 class _Followed:
     trial: optuna.Trial
-    seen: int = 0
+    seen: int = 0  # Records.
+    values: int = 0  # Those of them that have the metric.
     pruned_after: int | None = None
     ended: bool = False
 
@@ -38,10 +41,10 @@ class Judge:
     def __init__(self, spec: Spec) -> None:
         assert spec.pruner is not None
         self._spec, self._after = spec, spec.pruner.after
-        longest = LOOKS if "epochs" in spec.workload.parameters else "auto"
+        self._values_an_epoch: float | None = None
         pruners = {
             "median": optuna.pruners.MedianPruner(),
-            "hyperband": optuna.pruners.HyperbandPruner(max_resource=longest),
+            "hyperband": optuna.pruners.HyperbandPruner(max_resource=LOOKS),
         }
         self._study = optuna.create_study(
             study_name=str(spec.sampler_seed),  # Hyperband draws its brackets from the name.
@@ -57,21 +60,33 @@ class Judge:
             self.trials.append(_Followed(self._study.ask()))
         return self.trials[number]
 
+    @property
+    def knows_length(self) -> bool:
+        return self._spec.is_image or self._values_an_epoch is not None
+
+    def learn_length(self, params: Mapping[str, Any], history: Sequence[Record]) -> None:
+        """From a complete run."""
+        values = sum(self._spec.metric.name in record for record in history)
+        self._values_an_epoch = values / _epochs(params)
+
     def feed(
         self, number: int, params: Mapping[str, Any], start: int, records: Sequence[Record]
     ) -> int | None:
         """How many records the trial keeps, if it is to be pruned."""
-        followed, length = self.follow(number), record_count(params)
+        followed, length, metric = self.follow(number), self._length(params), self._spec.metric.name
         for count, record in enumerate(records, start + 1):
             if count <= followed.seen or followed.ended or followed.pruned_after:
                 continue
             followed.seen = count
+            if metric not in record:
+                continue
+            followed.values += 1
             # Looks come at the same shares of every run, whatever its length.
-            look, last = (n * LOOKS // length if length else n for n in (count, count - 1))
-            if look == last or (value := record.get(self._spec.metric.name)) is None:
+            look, last = (n * LOOKS // length for n in (followed.values, followed.values - 1))
+            if look == last or (value := record[metric]) is None:
                 continue
             followed.trial.report(value, look)
-            if followed.trial.should_prune() and self._may_stop(params, count, length):
+            if followed.trial.should_prune() and self._may_stop(params, followed.values, length):
                 followed.pruned_after = count
         return followed.pruned_after
 
@@ -80,12 +95,24 @@ class Judge:
         followed.ended = True
         self._study.tell(followed.trial, value, TrialState.PRUNED if value is None else None)
 
-    def _may_stop(self, params: Mapping[str, Any], count: int, length: int | None) -> bool:
-        """A late transition or a high rate looks worst early, and often finishes best."""
-        if length is None:
-            return True
-        earliest = params.get("transition", 0.0) if self._after is None else self._after
-        return isinstance(earliest, int | float) and earliest * length <= count < length
+    def _length(self, params: Mapping[str, Any]) -> int:
+        """How many values of the metric a whole run has."""
+        if self._spec.is_image:
+            return record_count(params)
+        return max(1, round((self._values_an_epoch or 0) * _epochs(params)))
+
+    def _may_stop(self, params: Mapping[str, Any], values: int, length: int) -> bool:
+        """With TSGD, a late transition or a high rate looks worst early, and often finishes best.
+        A run that has its last value has nothing left to save."""
+        usual = params.get("transition", 0.0) if self._spec.is_image else 0.0
+        earliest = usual if self._after is None else self._after
+        return earliest is not None and earliest * length <= values != length
+
+
+def _epochs(params: Mapping[str, Any]) -> int:
+    """A run's length is taken to be in proportion to a parameter of that name."""
+    epochs = params.get("epochs")
+    return epochs if type(epochs) is int and epochs > 0 else 1
 
 
 class Pruning:
@@ -98,11 +125,20 @@ class Pruning:
         """How many records the run keeps, if these get it pruned."""
         if sweep.spec.pruner is None or run.seed != sweep.spec.seeds[0]:
             return None
-        if not (slot := self._judges((sweep.id, sweep.generation))):
+        if not (slot := self._judges((sweep.id, sweep.generation, sweep.pins.imports_key))):
             slot.append(Judge(sweep.spec))
         with (judge := slot[0]).lock:
+            if not judge.knows_length and not _teach_length(session, sweep, judge):
+                return None
             _catch_up(session, sweep, judge)
             return judge.feed(run.trial.number, run.trial.params, start, records)
+
+
+def _teach_length(session: Session, sweep: SweepRow, judge: Judge) -> bool:
+    complete = (RunRow.sweep_id == sweep.id) & (RunRow.state == "complete")
+    if first := session.scalar(select(RunRow).where(complete).order_by(RunRow.id).limit(1)):
+        judge.learn_length(first.trial.params, history_of(session, first.id))
+    return judge.knows_length
 
 
 def _catch_up(session: Session, sweep: SweepRow, judge: Judge) -> None:

@@ -9,17 +9,15 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, delete, insert, select
 from sqlalchemy.orm import Session
 
-from tsgd_sweep import lifecycle, limits
+from tsgd_sweep import lifecycle, limits, pinning, reuse
 from tsgd_sweep.clock import Clock
-from tsgd_sweep.errors import Conflict, InvalidInput, SweepError, Unavailable, last_line
+from tsgd_sweep.errors import Conflict, InvalidInput, SweepError, Unavailable
 from tsgd_sweep.monitoring import Monitoring
 from tsgd_sweep.protocol import Report
 from tsgd_sweep.pruning import Pruning
 from tsgd_sweep.store.database import Database
 from tsgd_sweep.store.tables import LogRow, RecordRow, RunRow, SweepRow
 from tsgd_sweep.views import OPEN
-
-MIXED = "mixed"  # The version or precision of a run that resumed under another.
 
 log = logging.getLogger(__name__)
 
@@ -116,13 +114,7 @@ class Reports:
             row = {"run_id": run.id, "lease_token": report.token, "text": report.log, "at": now}
             self._database.upsert(session, LogRow, row)
         run.records = report.start + len(report.records)
-        changed = [
-            key
-            for key in ("version", "precision")
-            if "resumed" in report.details
-            and len({run.details.get(key), report.details.get(key)} - {None}) > 1
-        ]
-        run.details = run.details | report.details | dict.fromkeys(changed, MIXED)
+        run.details = run.details | report.details
         seconds = max(0, (now - (run.reported_at or now)).total_seconds() - report.waited)
         run.seconds += seconds
         run.sequence, run.reported_at, run.lease_expires = report.sequence, now, now + self._lease
@@ -169,19 +161,23 @@ def _conclude_all(
 def _conclude(
     session: Session, sweep: SweepRow, run: RunRow, report: Report, now: datetime
 ) -> None:
+    has_ended = report.outcome in ("complete", "diverged")
+    if has_ended and (objection := pinning.note_result(sweep, run, report.imports)):
+        report = report.model_copy(update={"outcome": "failed", "cause": objection, "error": None})
     match report.outcome:
         case "complete":
             lifecycle.complete(session, sweep, run, now)
         case "diverged":
-            lifecycle.end(session, run, "diverged", now, report.error)
+            lifecycle.end(session, run, "diverged", now, report.cause)
         case "failed":
             run.failures += 1
-            lifecycle.interrupt(session, run, now, report.error or "No cause was given.")
+            lifecycle.interrupt(session, run, now, report.cause or "No cause.", report.error)
         case "released":
             lifecycle.release(run)
     if run.state == "failed":
-        log.warning("Sweep %d, run %d: failed. %s", sweep.id, run.id, last_line(run.error))
-    # A run that is diverged only by this sweep's metric is complete by another's.
-    if (run.state == "complete" or report.outcome == "diverged") and "version" in run.details:
-        how = run.details["version"], run.details.get("precision", "")
-        run.provenance = sweep.spec.provenance(run.trial.params, *how)
+        log.warning("Sweep %d, run %d: failed. %s", sweep.id, run.id, run.cause)
+    if report.outcome:
+        # A run that is diverged only by this sweep's metric is complete by another's.
+        is_reusable = run.state == report.outcome != "failed"
+        made = reuse.planned(sweep, run.trial.params, run.details.get("precision"))
+        run.provenance = made if is_reusable else None

@@ -17,6 +17,8 @@ from tsgd_sweep.store.database import Database
 from tsgd_sweep.store.tables import ModelRow, RunRow, SweepRow, WorkerRow, WorkloadRow
 from tsgd_sweep.workload import WorkloadSchema
 
+BEAT_FIELDS = ("slots", "note", "choices")
+
 log = logging.getLogger(__name__)
 
 
@@ -30,17 +32,21 @@ class Roster:
         self.lease = lease
 
     def register(self, worker_id: str, worker: Registration) -> None:
-        """The newest worker's schemas are the ones that new sweeps are checked against."""
+        """Its schemas are kept, for sweeps that are submitted while no worker is connected."""
         now = self._clock()
+        offered: list[WorkloadSchema | ModelSchema] = []
+        for plugin in worker.plugins:
+            offered += [*plugin.workloads, *plugin.models]
         with self._database.write() as session:
-            offered: list[WorkloadSchema | ModelSchema] = [*worker.workloads, *worker.models]
             for schema in sorted(offered, key=lambda schema: schema.name):
                 table = ModelRow if isinstance(schema, ModelSchema) else WorkloadRow
-                self._database.upsert(session, table, {"name": schema.name, "schema": schema})
-            row = worker.model_dump(exclude={"workloads", "models"}) | {
+                unpinned = schema.model_copy(update={"code": None})
+                self._database.upsert(session, table, {"name": schema.name, "schema": unpinned})
+            row = worker.model_dump(exclude={"versions", "plugins"}) | {
                 "id": worker_id,
-                "workloads": worker.offers,
-                "versions": {each.name: each.version for each in worker.workloads if each.version},
+                "offers": frozenset([*worker.workloads, *worker.versions]),
+                "plugins": tuple(worker.plugins),
+                "has_plugins": bool(worker.plugins),
                 "first_seen": now,
                 "last_seen": now,
             }
@@ -51,17 +57,14 @@ class Roster:
         now, latest = self._clock(), dict(beats)
         tokens = [token for _, beat in beats for token in beat.leases]
         with self._database.write() as session:
-            known = session.execute(
-                select(WorkerRow.id, WorkerRow.slots, WorkerRow.note).where(
-                    WorkerRow.id.in_(latest)
-                )
-            ).all()
+            columns = [getattr(WorkerRow, name) for name in BEAT_FIELDS]
+            query = select(WorkerRow.id, *columns).where(WorkerRow.id.in_(latest))
+            known = session.execute(query).all()
             _update_unlocked(session, WorkerRow, [*latest], last_seen=now)
-            for worker_id, slots, note in known:
-                if ((beat := latest[worker_id]).slots, beat.note) != (slots, note):
-                    _update_unlocked(
-                        session, WorkerRow, [worker_id], slots=beat.slots, note=beat.note
-                    )
+            for worker_id, *stored in known:
+                said = {name: getattr(latest[worker_id], name) for name in BEAT_FIELDS}
+                if [*said.values()] != stored:
+                    _update_unlocked(session, WorkerRow, [worker_id], **said)
             held = session.execute(
                 select(RunRow.id, RunRow.lease_token, SweepRow.state)
                 .join(SweepRow)

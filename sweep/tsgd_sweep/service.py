@@ -8,6 +8,7 @@ from tsgd_sweep.clock import Clock, utc_now
 from tsgd_sweep.control import Control
 from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.data.supply import Supply
+from tsgd_sweep.looks import Looks
 from tsgd_sweep.monitoring import Monitoring
 from tsgd_sweep.reports import Reports
 from tsgd_sweep.roster import Roster
@@ -30,8 +31,9 @@ class Service:
         self.files = RunFiles(settings.home, database.store_id)
         self.uploads = Uploads(settings.home / "uploads", database, self.files)
         studies = Studies(database)
-        self.sweeps = Sweeps(database, self.datasets, studies, clock)
-        self.control = Control(database, self.datasets, self.files, clock)
+        self.looks = Looks(database, clock)
+        self.sweeps = Sweeps(database, self.datasets, studies, self.looks, clock)
+        self.control = Control(database, self.datasets, self.files, self.sweeps, clock)
         self.claims = Claims(database, settings, clock)
         self.monitoring = Monitoring(database, clock)
         self.roster = Roster(database, lease, self.monitoring, clock)
@@ -39,4 +41,6 @@ class Service:
         self.status = Status(database, lease, clock)
         self.results = ResultReader(database)
         self.supply = Supply(database, settings, clock)
-        self.upkeep = Upkeep(database, self.roster, studies, self.supply, self.files, clock)
+        self.upkeep = Upkeep(
+            database, self.roster, studies, self.supply, self.looks, self.files, clock
+        )

@@ -2,20 +2,19 @@
 
 import hashlib
 import json
-import math
 import statistics
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Literal
 
 from pydantic import BaseModel
 
 from tsgd_sweep import image, svm
 from tsgd_sweep.data.names import dataset_name
-from tsgd_sweep.models import ModelSchema
+from tsgd_sweep.models import ANY_TORCHVISION, ModelSchema
 from tsgd_sweep.parameters import Params, Value
 from tsgd_sweep.protocol import Dataset
 from tsgd_sweep.views import Metric, T
-from tsgd_sweep.workload import WorkloadSchema, with_defaults
+from tsgd_sweep.workload import Code, WorkloadSchema, exact_offer, with_defaults
 
 Method = Literal["grid", "one_at_a_time", "random", "sobol", "saltelli", "tpe", "gp"]
 SAMPLED = ("random", "sobol", "saltelli", "tpe", "gp")
@@ -24,22 +23,20 @@ PRUNABLE = ("random", "tpe", "gp")
 VARIANT = "variant"
 # Any other parameter of an `image` run is an argument of its model.
 RESERVED = {*image.ImageRun.model_fields, VARIANT}
-TWINS = {"gamma": "transition", "transition": "gamma"}
+BUILT_IN = {image.IMAGE.name: image.IMAGE} | svm.SCHEMAS
 
 
-def overridden(given: dict[str, T], changes: dict[str, T]) -> dict[str, T]:
-    """A new γ or transition takes the place of either."""
-    return {
-        name: value for name, value in given.items() if TWINS.get(name) not in changes
-    } | changes
+def twin_of(name: str, workload: WorkloadSchema) -> str | None:
+    """The parameter that says the same in another way."""
+    return image.TWINS.get(name) if workload.name == image.IMAGE.name else None
 
 
-def record_count(params: Mapping[str, Any]) -> int | None:
-    """How many records a run will have, where its parameters tell."""
-    if params.get("record_every") and params.get("steps"):
-        return math.ceil(float(params["steps"] / params["record_every"]))
-    epochs = params.get("epochs")
-    return epochs if type(epochs) is int and epochs > 0 else None
+def overridden(
+    given: dict[str, T], changes: dict[str, T], workload: WorkloadSchema
+) -> dict[str, T]:
+    """A change also takes the place of its parameter's twin."""
+    kept = {name: value for name, value in given.items() if twin_of(name, workload) not in changes}
+    return kept | changes
 
 
 class Range(BaseModel, frozen=True):
@@ -92,6 +89,41 @@ class Spec(BaseModel, frozen=True):
         """What a worker must offer to serve it."""
         return {self.workload.name, *(model.offer for model in self.models.values())}
 
+    @property
+    def plugin_models(self) -> list[ModelSchema]:
+        return [model for model in self.models.values() if model.offer != ANY_TORCHVISION]
+
+    @property
+    def plugins(self) -> list[WorkloadSchema | ModelSchema]:
+        """Its parts that are users' code."""
+        return [*self.plugin_models] if self.workload.name in BUILT_IN else [self.workload]
+
+    @property
+    def code(self) -> list[Code]:
+        return list(dict.fromkeys(part.code for part in self.plugins if part.code))
+
+    @property
+    def lacks_code(self) -> bool:
+        """Whether the version of a plugin is still open."""
+        return any(part.code is None for part in self.plugins)
+
+    @property
+    def exact_needs(self) -> set[str]:
+        """As `needs`, with the version of each that is fixed."""
+        versions = {part.offer: part.code.hash for part in self.plugins if part.code}
+        if self.is_image:
+            versions[self.workload.offer] = str(self.workload.version)
+        return {exact_offer(n, versions[n]) if n in versions else n for n in self.needs}
+
+    @property
+    def has_auto_precision(self) -> bool:
+        return self.is_image and "auto" in self.values("precision")
+
+    def code_of(self, params: Params) -> Code | None:
+        """The plugin that a trial with these values runs."""
+        models = (model for model in self.plugin_models if model.name == params["model"])
+        return next(models, self.workload).code
+
     def values(self, name: str) -> list[Value]:
         """All that its trials give a parameter which takes no range."""
         held = (self.fixed | self.baseline).get(name) or self.workload.parameters[name].default
@@ -105,7 +137,7 @@ class Spec(BaseModel, frozen=True):
         given, label = self.fixed, {}
         if self.variants:
             label = {VARIANT: point[VARIANT]}
-            given = overridden(given, self.variants[str(point[VARIANT])])
+            given = overridden(given, self.variants[str(point[VARIANT])], self.workload)
         given = given | point
         parameters = self.workload.parameters
         if self.is_image:  # It has defaults of its own for each optimizer and model.
@@ -131,12 +163,11 @@ class Spec(BaseModel, frozen=True):
         call = json.dumps([self.workload.name, self.arguments(params)], sort_keys=True)
         return hashlib.sha256(call.encode()).hexdigest()[:32]
 
-    def provenance(self, params: Params, version: str, precision: str) -> str:
+    def provenance(self, params: Params, precision: str | None) -> str:
         """All else that a run's result depends on."""
-        dataset = self.dataset_of(params)
-        return json.dumps(
-            [version, dataset and dataset.digest, precision if self.is_image else None]
-        )
+        dataset, code = self.dataset_of(params), self.workload.code
+        facts = [self.workload.version, dataset and dataset.digest]
+        return json.dumps([*facts, precision if self.is_image else code and code.hash])
 
     def enough_seeds(self, counts: Sequence[int]) -> int:
         """On how many seeds trials are compared, given how many each one with a result has.

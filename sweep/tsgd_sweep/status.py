@@ -1,23 +1,21 @@
 """Reads the state of sweeps, runs and workers into the views that users see."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Row, Select, Text, cast, exists, func, select
+from sqlalchemy import ColumnElement, Row, Select, exists, func, select
 from sqlalchemy.orm import Session
 
 from tsgd_sweep import svm
-from tsgd_sweep.catalog import BUILT_IN
 from tsgd_sweep.clock import Clock
 from tsgd_sweep.designs import Design
 from tsgd_sweep.errors import InvalidInput, NotFound, quoted, suggest
 from tsgd_sweep.forecast import estimate_seconds
 from tsgd_sweep.lifecycle import find_sweep, history_of, no_sweep
 from tsgd_sweep.models import ANY_TORCHVISION
-from tsgd_sweep.spec import Spec
+from tsgd_sweep.spec import BUILT_IN, Spec
 from tsgd_sweep.store.database import Database
 from tsgd_sweep.store.tables import LogRow, RunRow, SweepRow, TrialRow, WorkerRow
 from tsgd_sweep.tally import Tallies
@@ -141,8 +139,9 @@ class Status:
         return WorkerRow.seen_within(self._lease, self._clock())
 
     def _offered(self, session: Session) -> Offers:
-        kinds = select(cast(WorkerRow.workloads, Text)).where(self._connected()).distinct()
-        return frozenset(frozenset(json.loads(names)) for names in session.scalars(kinds))
+        return frozenset(
+            session.scalars(select(WorkerRow.offers).where(self._connected()).distinct())
+        )
 
     def _view(self, session: Session, sweep: SweepRow, base_url: str, offered: Offers) -> SweepView:
         spec = sweep.spec
@@ -158,6 +157,9 @@ class Status:
             swept=list(spec.swept),
             seeds=spec.seeds,
             needs=sorted(spec.needs),
+            code=spec.code,
+            precision=sweep.pins.precision,
+            is_stranded=_is_stranded(sweep, offered),
             max_hours=spec.max_hours,
             waiting_for=_waiting_for(sweep, offered),
         )
@@ -182,12 +184,30 @@ def _order(spec: Spec, sort: str) -> Any:
     return (column.desc() if sort.startswith("-") else column.asc()).nulls_last()
 
 
+def _is_stranded(sweep: SweepRow, offered: Offers) -> bool:
+    is_offered = sweep.state in OPEN and any(sweep.spec.needs <= offers for offers in offered)
+    return is_offered and not any(sweep.exact_needs <= offers for offers in offered)
+
+
+def _lacking(sweep: SweepRow, offered: Offers) -> str:
+    spec = sweep.spec
+    if any(spec.exact_needs <= offers for offers in offered):
+        return f"the precision {sweep.pins.precision}"
+    versions = " and ".join(f"the code {code}" for code in spec.code)
+    return versions or f"version {spec.workload.version} of {sweep.workload}"
+
+
 def _waiting_for(sweep: SweepRow, offered: Offers) -> str | None:
     if sweep.state not in OPEN:
         return None
     needs = sweep.spec.needs
-    if sweep.awaits_data or any(needs <= offers for offers in offered):
+    if sweep.awaits_data or any(sweep.exact_needs <= offers for offers in offered):
         return sweep.awaits_data
+    if _is_stranded(sweep, offered):
+        return (
+            f"a worker with {_lacking(sweep, offered)}, which this sweep started with. Start one, "
+            f"or run the sweep again on what the workers have now: tsgd-sweep rerun {sweep.id}"
+        )
     what = " and ".join([f"the workload {sweep.workload}", *sorted(needs - {sweep.workload})])
     if offered and sweep.workload in svm.LIBRARIES:
         return f"a worker with {what}. Install tsgd-sweep's extra [svm], and start the worker anew."

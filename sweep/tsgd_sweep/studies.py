@@ -17,6 +17,7 @@ from tsgd_sweep.store.database import Database
 from tsgd_sweep.store.tables import DiscardedRow, SweepRow, TrialRow
 
 BATCH = 50  # Trials in one pass, so that a backlog does not keep leases from expiring.
+SAMPLER = optuna.samplers.RandomSampler()  # Never asked; `search` does the sampling.
 UNTOLD = TrialRow.untold == true()
 
 log = logging.getLogger(__name__)
@@ -29,11 +30,16 @@ class Studies:
         self._open: dict[int, tuple[int, optuna.Study]] = {}
 
     def create(self, sweep: SweepRow) -> optuna.Study:
+        # Optuna would try to insert it first, and Postgres logs that as an error.
+        with suppress(KeyError):
+            return optuna.load_study(
+                study_name=sweep.study_name, storage=self._database.optuna, sampler=SAMPLER
+            )
         return optuna.create_study(
             storage=self._database.optuna,
             study_name=sweep.study_name,
             direction=sweep.spec.metric.goal,
-            sampler=optuna.samplers.RandomSampler(),  # Never asked; `search` does the sampling.
+            sampler=SAMPLER,
             load_if_exists=True,
         )
 

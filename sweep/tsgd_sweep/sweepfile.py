@@ -7,7 +7,7 @@ import itertools
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
@@ -15,7 +15,6 @@ from ruamel.yaml.reader import ReaderError
 
 from tsgd_sweep import limits
 from tsgd_sweep.errors import InvalidInput, TooLarge, quoted, suggest
-from tsgd_sweep.spec import overridden
 
 Tree = str | list["Tree"] | dict[str, "Tree"]
 Branch = dict[str, Tree]
@@ -44,8 +43,16 @@ KEYS = (
 )
 
 
-def read(content: bytes, overrides: Iterable[str] = ()) -> Branch:
-    """Parse YAML or JSON, then apply overrides of the form KEY=VALUE."""
+class Change(NamedTuple):
+    """An override of one parameter. Which one its name means depends on the workload."""
+
+    section: str  # `parameters` or `baseline`.
+    name: str
+    value: Tree
+
+
+def read(content: bytes) -> Branch:
+    """Parse YAML or JSON."""
     tree = _parse(content, FILE)
     if tree == "":
         raise InvalidInput(FILE, "it is empty. Start from a preset: tsgd-sweep presets")
@@ -55,10 +62,24 @@ def read(content: bytes, overrides: Iterable[str] = ()) -> Branch:
             f"expected lines such as 'parameters:', not {quoted(tree)}. "
             "With curl, send a file as --data-binary @FILE.",
         )
-    top = branch(tree, "", KEYS)
-    for override in overrides:
-        _apply(top, override)
-    return top
+    return branch(tree, "", KEYS)
+
+
+def override(top: Branch, overrides: Iterable[str]) -> list[Change]:
+    """Apply overrides of the form KEY=VALUE to the file's keys, and return those of parameters."""
+    changes: list[Change] = []
+    for text in overrides:
+        section, name, value = _parse_override(text)
+        if not section and canonical(name) in KEYS:
+            top[canonical(name)] = value
+            changes = [change for change in changes if change.section != canonical(name)]
+        elif section == "metric":
+            present = top.get(section, {})
+            present = {"name": present} if isinstance(present, str) else present
+            top[section] = branch(present, section) | {canonical(name): value}
+        else:
+            changes.append(Change(section or "parameters", name, value))
+    return changes
 
 
 def branch(tree: Tree, field: str, known: Iterable[str] | None = None) -> Branch:
@@ -67,19 +88,29 @@ def branch(tree: Tree, field: str, known: Iterable[str] | None = None) -> Branch
         return {}
     if not isinstance(tree, dict):
         raise InvalidInput(field, f"expected lines of 'key: value', not {quoted(tree)}.")
-    names = None if known is None else {canonical(name): name for name in known}
+    names = None if known is None else list(known)
     result: Branch = {}
     for key, value in tree.items():
-        name = canonical(key)
         place = f"{field}.{quoted(key)[1:-1]}".removeprefix(".")
-        if names is not None and name not in names:
-            stray = "" if field else " A workload's parameters go under 'parameters:'."
-            raise InvalidInput(place, f"unknown key. {suggest(name, names.values())}{stray}")
-        name = name if names is None else names[name]
+        name = canonical(key) if names is None else _meant(key, names, place, at_top=not field)
         if name in result:
             raise InvalidInput(place, "it is given twice. Keep one.")
         result[name] = value
     return result
+
+
+def _meant(key: str, names: list[str], place: str, at_top: bool) -> str:
+    """The name that is spelled exactly so; or else the only one that differs just in its form."""
+    if key.strip() in names:
+        return key.strip()
+    match [name for name in names if canonical(name) == canonical(key)]:
+        case [name]:
+            return name
+        case []:
+            stray = " A workload's parameters go under 'parameters:'." if at_top else ""
+            raise InvalidInput(place, f"unknown key. {suggest(canonical(key), names)}{stray}")
+        case several:
+            raise InvalidInput(place, f"it could be {' or '.join(several)}. Spell it as one.")
 
 
 def canonical(key: str) -> str:
@@ -87,27 +118,19 @@ def canonical(key: str) -> str:
     return "gamma" if name == "γ" else name
 
 
-def _apply(top: Branch, override: str) -> None:
+def _parse_override(override: str) -> Change:
     key, equals, text = override.partition("=")
     if not equals or not key.strip():
         raise InvalidInput("set", f"expected KEY=VALUE, as in epochs=10, not {quoted(override)}.")
-    parent, _, name = canonical(key).rpartition(".")
-    name = canonical(name)
-    # A name is free text, in which YAML would find syntax.
-    literal = not parent and name in ("name", "description")
-    value = text if literal else _parse(text.encode(errors="surrogatepass"), f"set {quoted(key)}")
-    if not parent and name in KEYS:
-        top[name] = value
-        return
-    parent = parent or "parameters"
-    if parent not in ("parameters", "baseline", "metric"):
+    section, _, name = key.strip().rpartition(".")
+    if (section := canonical(section)) not in ("", "parameters", "baseline", "metric"):
         raise InvalidInput(
             "set", f"{quoted(key)} is not a key. Set a parameter whole: ur={{min: 0.1, max: 1}}"
         )
-    present = top.get(parent, {})
-    if parent == "metric" and isinstance(present, str):
-        present = {"name": present}
-    top[parent] = overridden(branch(present, parent), {name: value})
+    # A name is free text, in which YAML would find syntax.
+    if not section and canonical(name) in ("name", "description"):
+        return Change(section, name, text)
+    return Change(section, name, _parse(text.encode(errors="surrogatepass"), f"set {quoted(key)}"))
 
 
 def _parse(content: bytes, field: str) -> Tree:

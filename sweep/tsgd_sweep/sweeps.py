@@ -3,19 +3,21 @@
 import hashlib
 import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
-from tsgd_sweep import lifecycle, reuse
+from tsgd_sweep import checking, lifecycle, reuse, sweepfile
 from tsgd_sweep.catalog import Catalog
 from tsgd_sweep.clock import Clock
 from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.data.supply import awaited
-from tsgd_sweep.designs import Design, design_of
+from tsgd_sweep.designs import Design, expand
 from tsgd_sweep.errors import Conflict
+from tsgd_sweep.looks import Looks
 from tsgd_sweep.spec import ADAPTIVE
+from tsgd_sweep.spec_text import sweep_text
 from tsgd_sweep.store.database import Database
 from tsgd_sweep.store.tables import ModelRow, SweepRow, WorkloadRow
 from tsgd_sweep.studies import Studies
@@ -25,18 +27,21 @@ PLUGIN_SECONDS = 60
 
 class Sweeps:
     def __init__(
-        self, database: Database, datasets: Datasets, studies: Studies, clock: Clock
+        self, database: Database, datasets: Datasets, studies: Studies, looks: Looks, clock: Clock
     ) -> None:
         self._database = database
         self._datasets = datasets
         self._studies = studies
+        self._looks = looks
         self._clock = clock
         # Cleared while the service's own workers load plugins that a sweep file may name.
         self.ready = threading.Event()
         self.ready.set()
 
-    def catalog(self) -> Catalog:
+    def catalog(self, offers: Collection[str] = ()) -> Catalog:
+        """With the plugins behind `offers` as they are saved now, if a worker has them."""
         self.ready.wait(PLUGIN_SECONDS)
+        present = self._looks.plugins(offers) if offers else []
         with self._database.read() as session:
             workloads = session.scalars(select(WorkloadRow.schema).order_by(WorkloadRow.name)).all()
             models = session.scalars(select(ModelRow.schema).order_by(ModelRow.name)).all()
@@ -44,10 +49,18 @@ class Sweeps:
             self._datasets.all(),
             {schema.name: schema for schema in workloads},
             {schema.name: schema for schema in models},
-        )
+        ).with_plugins(present)
 
     def design(self, content: bytes, overrides: Sequence[str]) -> Design:
-        return design_of(content, overrides, self.catalog())
+        changes = sweepfile.override(top := sweepfile.read(content), overrides)
+        catalog = self.catalog(checking.plugin_offers(top, changes))
+        return expand(checking.check(top, changes, catalog))
+
+    def rerun(self, sweep_id: int) -> int:
+        """Submit the same sweep file again."""
+        with self._database.read() as session:
+            spec = lifecycle.find_sweep(session, sweep_id).spec
+        return self.submit(sweep_text(spec).encode())
 
     def submit(self, content: bytes, overrides: Sequence[str] = (), key: str | None = None) -> int:
         """Check all of a sweep file, then queue it. A repeat with the same `key` queues nothing."""

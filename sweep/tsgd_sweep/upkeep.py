@@ -13,6 +13,7 @@ from tsgd_sweep import lifecycle
 from tsgd_sweep.clock import Clock
 from tsgd_sweep.data.supply import Supply
 from tsgd_sweep.errors import NotFound, Unavailable
+from tsgd_sweep.looks import Looks
 from tsgd_sweep.roster import Roster
 from tsgd_sweep.run_files import RunFiles
 from tsgd_sweep.store.database import Database
@@ -32,6 +33,7 @@ class Upkeep:
         roster: Roster,
         studies: Studies,
         supply: Supply,
+        looks: Looks,
         files: RunFiles,
         clock: Clock,
     ) -> None:
@@ -39,6 +41,7 @@ class Upkeep:
         self._roster = roster
         self._studies = studies
         self._supply = supply
+        self._looks = looks
         self._files = files
         self._clock = clock
         self._reachable_since: datetime | None = None
@@ -51,7 +54,7 @@ class Upkeep:
         # Optuna has a thread of its own, so that its pace never delays a lease's end.
         threads = [
             threading.Thread(target=self._repeat, args=(job, stopping), daemon=True)
-            for job in (self.watch_leases, self.settle, self._supply.advance)
+            for job in (self.watch_leases, self.settle, self._supply.advance, self._looks.relay)
         ]
         for thread in threads:
             thread.start()

@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Generic, Literal, Self, TypeVar
+from typing import Final, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field
 
 from tsgd_sweep import limits
 from tsgd_sweep.parameters import Params
 from tsgd_sweep.protocol import Dataset, WorkerInfo
-from tsgd_sweep.workload import Goal, Record
+from tsgd_sweep.workload import Code, Goal, Record
 
 SweepState = Literal["queued", "running", "paused", "finished", "cancelled", "failed"]
 RunState = Literal["queued", "running", "complete", "diverged", "pruned", "failed", "cancelled"]
 Summary = Literal["last", "best"]
 Target = Literal["classes", "number"]
 Decimal = Literal["point", "comma"]
-OPEN = ("queued", "running")
+OPEN: Final = ("queued", "running")
 
 T = TypeVar("T")
 TEST_VALUE = "Where a search steers by validation: the workload's own metric, at the same record"
@@ -68,6 +68,9 @@ class SweepView(BaseModel):
     swept: list[str]
     seeds: list[int]
     needs: list[str] = Field(description="What a worker must offer to serve it")
+    code: list[Code] = Field(description="The version of each plugin that its runs execute")
+    precision: str | None = Field(description="What `precision: auto` stands for in it")
+    is_stranded: bool = Field(description="Workers offer it, but not in its version or precision")
     best: Best | None
     runs: dict[RunState, int]
     total_runs: int = Field(description="With those that a search has yet to sample")
@@ -121,11 +124,12 @@ class RunView(BaseModel):
     reused: bool
     has_weights: bool
     error: str | None
+    cause: str | None = Field(description="The error without its traceback")
     waiting_for: str | None
     progress: float
     seconds: float
     worker: str | None
-    details: dict[str, str] = Field(description="How it was trained: device, precision, path")
+    details: dict[str, str] = Field(description="How it was trained: device, precision, path, code")
     started_at: datetime | None
     finished_at: datetime | None
 

@@ -8,7 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, SupportsFloat
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, create_model
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    TypeAdapter,
+    ValidationError,
+    create_model,
+)
 from pydantic.json_schema import GenerateJsonSchema
 
 from tsgd_sweep import limits
@@ -19,6 +27,7 @@ if TYPE_CHECKING:
     from tsgd_sweep.data.arrays import Data
 
 PLUGIN_GROUP = "tsgd_sweep.plugins"  # Of entry points.
+SEED = "seed"  # An argument of this name receives the run's seed, and is no parameter.
 
 Goal = Literal["maximize", "minimize"]
 Name = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$", max_length=limits.NAME_LENGTH)]
@@ -92,6 +101,24 @@ def _number(name: str, value: SupportsFloat) -> int | float | None:
     return number if math.isfinite(number) else None
 
 
+class Code(BaseModel, frozen=True):
+    """One version of a plugin."""
+
+    file: Name = Field(description="The plugin's file, or its entry point")
+    hash: str = Field(
+        pattern=r"^[0-9a-f]{12}$", description="Of the plugin and the local modules that it imports"
+    )
+    commit: Name | None = Field(default=None, description="If the plugin is in a git checkout")
+
+    def __str__(self) -> str:
+        return f"{self.file} {self.hash}" + (f" (commit {self.commit})" if self.commit else "")
+
+
+def exact_offer(offer: str, version: str) -> str:
+    """What a worker must offer to serve a sweep that is fixed to one version of the code."""
+    return f"{offer}@{version}"
+
+
 class WorkloadSchema(BaseModel, frozen=True):
     """All that the service knows of a workload."""
 
@@ -104,6 +131,11 @@ class WorkloadSchema(BaseModel, frozen=True):
     curves: bool = True
     diverged_as: Name = "diverged"  # The word for a run that can have no value.
     parameters: dict[Name, Parameter]
+    code: Code | None = None  # Of a plugin, once a worker has said which version it has.
+
+    @property
+    def offer(self) -> str:
+        return self.name
 
     @property
     def takes_data(self) -> bool:
@@ -123,6 +155,9 @@ class _Lenient(GenerateJsonSchema):
 def parameters_of(model: type[BaseModel]) -> dict[str, Parameter]:
     parameters = {}
     for name, schema in model.model_json_schema(schema_generator=_Lenient)["properties"].items():
+        if name == SEED:
+            _check_seed(model)
+            continue
         try:
             parameters[name] = Parameter.from_json_schema(schema)
         except ValueError:
@@ -138,6 +173,16 @@ def parameters_of(model: type[BaseModel]) -> dict[str, Parameter]:
     return parameters
 
 
+def _check_seed(model: type[BaseModel]) -> None:
+    kind: Any = model.model_fields[SEED].annotation
+    try:
+        TypeAdapter(kind).validate_python(1)
+    except ValidationError:
+        raise InvalidInput(
+            f"{model.__name__}({SEED})", "it receives the run's seed. Make it an int, or rename it."
+        ) from None
+
+
 @dataclass(frozen=True)
 class Workload:
     function: Callable[..., None]
@@ -146,6 +191,8 @@ class Workload:
     takes_model: bool
 
     def __call__(self, run: Run, /, **params: Any) -> None:
+        if SEED in self.model.model_fields:
+            params.setdefault(SEED, run.seed)
         for name, parameter in self.schema.parameters.items():
             if parameter.aliases and name in params:
                 params[name] = parameter.parse(str(params[name]), name)
@@ -171,7 +218,8 @@ def workload(
 
     `metrics` names all that it reports, so that a mistyped one is refused before training.
     `search_metric` is what a search or a pruner steers by, where that must not be `metric`.
-    With a `version`, finished runs are reused: change it whenever the results could change.
+    With a `version`, finished runs of the same code are reused. Change it whenever anything else
+    that the results depend on changes, such as a data file or a library.
     With `curves=False`, it reports once, and figures show its metrics by parameter, not by epoch.
     """
 
@@ -202,7 +250,7 @@ def arguments_of(function: Callable[..., Any], skip: int) -> dict[str, tuple[Any
     hints = typing.get_type_hints(annotated, include_extras=True)
     return {
         argument.name: (
-            hints.get(argument.name, type(argument.default)),
+            hints.get(argument.name, int if argument.name == SEED else type(argument.default)),
             ... if argument.default is argument.empty else argument.default,
         )
         for argument in list(inspect.signature(function).parameters.values())[skip:]

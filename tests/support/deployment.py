@@ -14,11 +14,22 @@ import psutil
 from sqlalchemy import NullPool, create_engine, select
 
 from tsgd_sweep import Client, SweepError
+from tsgd_sweep.image import IMAGE
+from tsgd_sweep.protocol import precision_offer
 from tsgd_sweep.store.tables import RunRow
+from tsgd_sweep.workload import exact_offer
 
 COMMAND = Path(sys.executable).with_name("tsgd-sweep")
 NO_MIRROR = "no-scheme://nowhere"  # So that no test can start a real download.
 PLUGINS = Path(__file__).with_name("plugins.py")
+
+PRETENDED = {
+    "name": "pretended",
+    "device": "none",
+    "slots": 1,
+    "workloads": [IMAGE.name],
+    "versions": [exact_offer(IMAGE.name, IMAGE.version), precision_offer("fp32")],
+}
 
 _reserved = []
 
@@ -101,8 +112,8 @@ class Deployment:
         self._processes.append(process)
         return process
 
-    def start(self, *arguments, **settings):
-        return self.spawn([COMMAND, *map(str, arguments)], self.environment(**settings))
+    def start(self, *arguments, env=(), **settings):
+        return self.spawn([COMMAND, *map(str, arguments)], self.environment(**settings) | dict(env))
 
     def run(self, *arguments, **settings):
         return subprocess.run(
@@ -158,3 +169,8 @@ class Deployment:
     def study(self, sweep_id):
         name = self.client.sweep(sweep_id).study_name
         return optuna.load_study(study_name=name, storage=self.database_url)
+
+
+def register(client, worker_id):
+    """As a worker that a test or a benchmark plays itself."""
+    client.request("PUT", f"/api/workers/{worker_id}", json=PRETENDED)

@@ -1,6 +1,8 @@
 """The service's parts in this process, with a clock that the test moves."""
 
 import contextlib
+import hashlib
+import itertools
 import json
 import uuid
 from datetime import UTC, datetime, timedelta
@@ -10,14 +12,22 @@ import optuna
 from tests.support import plugins
 from tests.support.deployment import NO_MIRROR
 from tsgd_sweep.data.names import STANDARD_DATASETS
-from tsgd_sweep.errors import Conflict
-from tsgd_sweep.image import IMAGE
-from tsgd_sweep.protocol import ClaimRequest, Heartbeat, Registration, Report
+from tsgd_sweep.errors import Conflict, NotFound
+from tsgd_sweep.protocol import (
+    ClaimRequest,
+    Heartbeat,
+    Look,
+    Plugin,
+    Registration,
+    Report,
+    precision_offer,
+)
 from tsgd_sweep.service import Service
 from tsgd_sweep.settings import Settings
+from tsgd_sweep.workload import Code, exact_offer
+from tsgd_workers import built_in
 
 LEASE = 60
-SCHEMAS = [IMAGE, plugins.bowl.schema]
 
 
 class Desk:
@@ -33,36 +43,57 @@ class Desk:
             index.parent.mkdir(exist_ok=True)
             present = STANDARD_DATASETS["cifar10"].model_copy(update={"digest": "0" * 64})
             index.write_text(present.model_dump_json())
-        self.schemas, self.details, self.precision = SCHEMAS, {}, "fp32"
-        self.models = []
+        self.schemas, self.models, self.details, self.precision = [], [], {}, "fp32"
         self.worker = uuid.uuid4().hex
+        self.lacks = {"liblinear", "libsvm"}
         self._sequence = 0
-        self.register()
+        self.service.looks.listeners.add(self._answer_look)
+        self.new_worker()
 
     def restart(self):
         self.close()
         self.service = Service(self.settings, lambda: self.now)
+        self.service.looks.listeners.add(self._answer_look)
 
     def close(self):
         self.service.database.close()
 
     def register(self):
+        offers = {k: v for k, v in built_in.installed().items() if k not in self.lacks}
+        for each in (*self.schemas, *self.models):
+            offers[each.offer] = [exact_offer(each.offer, each.code.hash)]
+        own = [each.offer for each in (*self.schemas, *self.models)]
+        plugin = Plugin(
+            offers=own, saved_at=self.now.timestamp(), workloads=self.schemas, models=self.models
+        )
         worker = Registration(
-            name="desk", device="cpu", slots=1, precision=self.precision, workloads=self.schemas
+            name="desk",
+            device="cpu",
+            slots=1,
+            precision=self.precision,
+            workloads=list(offers),
+            versions=[*itertools.chain(*offers.values()), precision_offer(self.precision)],
+            plugins=[plugin],
         )
         self.service.roster.register(self.worker, worker)
+
+    def _answer_look(self):
+        with contextlib.suppress(NotFound):
+            asked = self.service.looks.answer(self.worker, Look(number=0))
+            self.service.looks.answer(self.worker, asked)
 
     def beat(self, *claims):
         beat = Heartbeat(slots=1, leases=[claim.token for claim in claims])
         return self.service.roster.heartbeats([(self.worker, beat)])[0]
 
-    def new_worker(self, version, precision="fp32"):
-        """In place of the present one, with this version of every workload."""
+    def new_worker(self, version=None, precision="fp32", text="", models=()):
+        """In place of the present one. Its `bowl` declares `version`, in a file with this text."""
         self.service.roster.leave(self.worker)
-        self.now += timedelta(seconds=1)
         self.worker, self.precision = uuid.uuid4().hex, precision
-        self.schemas = [schema.model_copy(update={"version": version}) for schema in SCHEMAS]
-        self.details = {"version": version, "precision": precision}
+        code = Code(file="plugins.py", hash=hashlib.sha256(text.encode()).hexdigest()[:12])
+        self.schemas = [plugins.bowl.schema.model_copy(update={"version": version, "code": code})]
+        self.models = [schema.model_copy(update={"code": code}) for schema in models]
+        self.details = {"precision": precision}
         self.register()
 
     def submit(self, parameters, workload="bowl", **keys):
@@ -73,8 +104,7 @@ class Desk:
         return self.ask(token).claim
 
     def ask(self, token=None):
-        names = [schema.name for schema in self.schemas] + [each.offer for each in self.models]
-        request = ClaimRequest(worker=self.worker, token=token or uuid.uuid4().hex, offers=names)
+        request = ClaimRequest(worker=self.worker, token=token or uuid.uuid4().hex)
         return self.service.claims.claim(request)
 
     def report(self, claim, records=(), start=0, **fields):
@@ -90,7 +120,7 @@ class Desk:
             raise refusal
 
     def extend(self, sweep_id, content):
-        self.service.control.extend(sweep_id, content, self.service.sweeps.catalog())
+        self.service.control.extend(sweep_id, content)
 
     def finish(self, claim, curve):
         records = curve(claim)

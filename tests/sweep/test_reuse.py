@@ -68,7 +68,6 @@ def replace_data(desk):
     ("change", "keys"),
     [
         (replace_data, {}),
-        (lambda desk: desk.new_worker("v2"), {}),
         (lambda desk: desk.new_worker("v1", "bf16"), {}),
         (lambda desk: None, {"seeds": [2]}),
         (lambda desk: None, {"reuse": False}),
@@ -81,28 +80,46 @@ def test_nothing_stale_is_reused(desk, change, keys):
     assert trained(desk, {}, **keys) == [0.1]
 
 
+def loss(claim):
+    return [{"loss": 1}]
+
+
+def test_a_plugins_run_is_reused_only_by_the_same_code_with_the_same_version(desk):
+    counts = []
+    for version, text in [("v1", "a"), ("v1", "a"), ("v1", "b"), ("v2", "b"), (None, "b")] * 2:
+        desk.new_worker(version, text=text)
+        desk.submit({})
+        counts.append(len(desk.train(loss)))
+    assert counts == [1, 0, 1, 1, 1, 0, 0, 0, 0, 1]
+
+
 def test_code_edited_while_no_worker_ran_trains_afresh(desk):
-    trained(desk, {})
+    desk.submit({})
+    desk.train(loss)
     desk.service.roster.leave(desk.worker)
+    desk.submit({})
+    desk.new_worker("v1", text="edited")
+    assert len(desk.train(loss)) == 1
+
+
+def test_a_run_that_imported_a_module_by_a_computed_name_is_not_reused(desk):
+    desk.submit({})
+    desk.report(desk.claim(), loss(None), outcome="complete", imports={"a.py": "0" * 64})
+    assert desk.runs(desk.submit({}))[0].state == "queued"
+
+
+def other_precision(desk):
+    desk.worker, desk.precision = "1" * 32, "bf16"  # Beside the first worker.
+    desk.register()
+
+
+@pytest.mark.parametrize("change", [replace_data, other_precision])
+def test_a_run_does_not_wait_for_a_twin_that_it_could_not_reuse(desk, change):
     desk.submit({}, "image")
-    desk.new_worker("v2")
-    assert len(desk.train(curve)) == 1
-
-
-def test_a_run_that_resumed_under_other_code_is_not_reused(desk):
-    desk.submit({}, "image")
-    desk.report(desk.claim(), outcome="released")
-    desk.new_worker("v2")
-    desk.details["resumed"] = "after 0 records"
-    desk.train(curve)
-    assert trained(desk, {}) == [0.1]
-
-
-def test_a_plugin_without_a_version_is_never_reused(desk):
-    desk.new_worker(None)
-    desk.details = {}
-    trained(desk, {})
-    assert trained(desk, {}) == [0.1]
+    desk.claim()
+    change(desk)
+    other = desk.submit({}, "image")
+    assert desk.claim().sweep_id == other
 
 
 def test_a_copy_that_is_no_result_by_its_metric_spoils_no_later_sweep(desk):

@@ -140,7 +140,7 @@ def test_handing_a_run_back_uses_up_no_attempt_but_failures_are_bounded(desk):
     for _ in range(12):
         desk.report(desk.claim(), outcome="released")
     for _ in range(3):
-        desk.report(claim := desk.claim(), outcome="failed", error="Traceback\nValueError: no")
+        desk.report(claim := desk.claim(), outcome="failed", cause="ValueError: no")
     assert desk.claim() is None
     assert (desk.run(claim).state, desk.run(claim).attempts) == ("failed", 3)
 
@@ -148,7 +148,7 @@ def test_handing_a_run_back_uses_up_no_attempt_but_failures_are_bounded(desk):
 def test_a_sweep_whose_first_runs_all_fail_stops_and_says_why(desk):
     sweep_id = desk.submit({"x": list(range(50))})
     while claim := desk.claim():
-        desk.report(claim, outcome="failed", error="Traceback\nValueError: no")
+        desk.report(claim, outcome="failed", cause="ValueError: no")
         desk.settle()
     sweep = desk.sweep(sweep_id)
     assert (sweep.state, sweep.runs["failed"], sweep.runs["cancelled"]) == ("failed", 5, 45)

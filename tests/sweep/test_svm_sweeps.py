@@ -5,7 +5,6 @@ import pytest
 
 from tsgd_dashboards import answers
 from tsgd_dashboards.figures import catalog
-from tsgd_sweep import svm
 from tsgd_sweep.analysis.sensitivity import sensitivity
 from tsgd_sweep.catalog import Catalog
 from tsgd_sweep.data.arrays import Raw
@@ -109,7 +108,7 @@ def test_primal_against_dual_says_which_suits_the_data(desk, dual_seconds, dual_
 
     sweep_id = desk.submit({"c": [1, 8], "solver": [2, 1]}, "liblinear", seeds=2)
     assert "extra [svm]" in desk.sweep(sweep_id).waiting_for
-    desk.schemas = [*svm.SCHEMAS.values()]
+    desk.lacks = set()
     desk.register()
     desk.train(record)
     found = sensitivity(results := desk.service.results(sweep_id))
@@ -122,7 +121,8 @@ def test_primal_against_dual_says_which_suits_the_data(desk, dual_seconds, dual_
 
 
 def test_a_list_of_one_value_has_an_answer_and_an_extension_keeps_the_metric(desk, tmp_path):
-    desk.schemas = [*svm.SCHEMAS.values()]
+    desk.lacks = set()
+    desk.register()
     sweep_id = desk.submit({"dataset": ["digits"]}, "libsvm", metric="test_accuracy")
     desk.train(lambda _: [{"test_accuracy": 0.5}])
     assert answers.near_best(sensitivity(desk.service.results(sweep_id)), "dataset") == "digits"

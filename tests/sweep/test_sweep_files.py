@@ -21,7 +21,8 @@ CLEAN = "name: é\nseeds: 2\nparameters:\n  lr: 0.0001\n  gamma: [1.001, 1.002]\
 
 def spec_of(content, *overrides):
     content = content.encode() if isinstance(content, str) else content
-    return checking.check(sweepfile.read(content, overrides), Catalog(plugins=WORKLOADS))
+    changes = sweepfile.override(top := sweepfile.read(content), overrides)
+    return checking.check(top, changes, Catalog(plugins=WORKLOADS))
 
 
 def trials_of(content, *overrides):

@@ -1,22 +1,50 @@
-import os
+"""Loading plugins in real child processes, with no service."""
+
+import subprocess
 import sys
+import textwrap
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from tests.support.deployment import until
-from tsgd_sweep import Run, SweepError, limits
-from tsgd_workers.output import GAP, Output
-from tsgd_workers.plugins import load_plugins
+from tsgd_sweep import SweepError
+from tsgd_workers.messages import Load
+from tsgd_workers.plugins import versions
+from tsgd_workers.plugins.library import PLUGIN_ENV, Library
+from tsgd_workers.plugins.versions import Source, sources_of
+from tsgd_workers.processes.handles import Root
 
 HEAD = "from tsgd_sweep import model, workload\n"
 WORKLOAD = HEAD + "@workload(metric='loss', goal='minimize')\ndef {}(run, {}): ...\n"
+PLAIN = WORKLOAD.format("f", "")
 
 
-@pytest.fixture(autouse=True)
-def _own_path(monkeypatch):
-    monkeypatch.setattr(sys, "path", [*sys.path])
+@pytest.fixture(scope="module")
+def packages(tmp_path_factory):
+    return tmp_path_factory.mktemp("venv") / "site-packages"
+
+
+@pytest.fixture(scope="module")
+def root(packages):
+    packages.mkdir()
+    path = ":".join([str(packages), *sys.path])
+    yield (root := Root({"OMP_NUM_THREADS": "2", "PYTHONPATH": path}))
+    root.close()
+
+
+@pytest.fixture
+def load(root, tmp_path):
+    def load(files, *names):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(textwrap.dedent(text))
+        plugins = [tmp_path / name for name in names or list(files)[:1]]
+        return Library(sources_of(plugins), tmp_path / "home", root, {})
+
+    return load
+
+
+def code_of(library):
+    return library.offer.plugins[0].workloads[0].code
 
 
 @pytest.mark.parametrize(
@@ -26,7 +54,9 @@ def _own_path(monkeypatch):
         ("x = 1\n\ndef f(:\n", r"mine.py, line 3: SyntaxError"),
         ("import json\n\njson.loads('')\n", r"mine.py, line 3: JSONDecodeError"),
         ("import beside_it\n", r"beside_it.py, line 2: ZeroDivisionError"),
+        ("import os\nos._exit(4)\n", r"mine.py: The process exited with status 4"),
         (WORKLOAD.format("f", "x: list = ()"), r"mine.py, line 2: .*f\(x\): annotate it"),
+        (WORKLOAD.format("f", "seed: str = ''"), r"f\(seed\): it receives the run's seed"),
         (WORKLOAD.format("libsvm", ""), "there is a workload libsvm already"),
         (HEAD + "@model\ndef fcnn(shape, classes): ...", "there is a model fcnn already"),
         (
@@ -37,74 +67,114 @@ def _own_path(monkeypatch):
         (HEAD + "@model\ndef f(num_classes=10, depth=2): ...", "first two arguments must take"),
         (HEAD, "nothing marked with @workload or @model"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
-def test_a_plugin_that_cannot_be_loaded_is_named_with_its_line(tmp_path, text, message):
-    (tmp_path / "mine.py").write_text(text)
-    (tmp_path / "beside_it.py").write_text("\n1 / 0\n")
+def test_a_plugin_that_cannot_be_loaded_is_named_with_its_line(load, text, message):
     with pytest.raises(SweepError, match=message):
-        load_plugins([tmp_path / "mine.py"])
+        load({"mine.py": text, "beside_it.py": "\n1 / 0\n"})
 
 
-def test_an_installed_plugin_that_fails_is_named_with_its_line(tmp_path):
-    (info := tmp_path / "lab-1.dist-info").mkdir()
-    (info / "METADATA").write_text("Name: lab\nVersion: 1\n")
-    (info / "entry_points.txt").write_text("[tsgd_sweep.plugins]\nlab = broken_lab\n")
-    (tmp_path / "broken_lab.py").write_text("\nraise KeyError('GPU')\n")
-    sys.path.append(str(tmp_path))
-    with pytest.raises(SweepError, match=r"broken_lab.py, line 2: KeyError: 'GPU'"):
-        load_plugins([])
+def test_two_plugins_may_share_a_workload_but_not_its_name(load):
+    files = {"a.py": PLAIN, "b.py": "from a import f\n" + WORKLOAD.format("g", ""), "c.py": PLAIN}
+    assert [each.offers for each in load(files, "a.py", "b.py").offer.plugins] == [["f"], ["g"]]
+    with pytest.raises(SweepError, match=r"c\.py: .*a\.py has f already"):
+        load(files, "a.py", "c.py")
 
 
-def test_a_models_arguments_that_cannot_be_swept_keep_their_defaults(tmp_path):
-    arguments = "depth=2, act=nn.ReLU, norm=None, sizes=(8, 4), eps=1e-5, like=nn.Tanh(), **more"
-    (tmp_path / "mine.py").write_text(
-        f"{HEAD}from torch import nn\n@model\ndef f(s, c, {arguments}): ..."
-    )
-    (schema,) = load_plugins([tmp_path / "mine.py"]).model_schemas
+def test_an_installed_plugin_is_kept_and_named_with_its_line_too(root, packages, tmp_path):
+    (packages / "lab").mkdir()
+    (packages / "lab/__init__.py").write_text("import json\nfrom . import part\n" + PLAIN)
+    (packages / "lab/part.py").write_text("")
+    library = Library([Source("lab", "lab:f", is_file=False)], tmp_path, root, {})
+    assert sorted(path.name for path in tmp_path.rglob("*.py")) == ["__init__.py", "part.py"]
+    (packages / "lab/part.py").write_text("\nraise KeyError('GPU')\n")
+    library.look()
+    assert library.offer.plugins[0].problem.endswith("part.py, line 2: KeyError: 'GPU'")
+
+
+def test_a_models_arguments_that_cannot_be_swept_keep_their_defaults(load):
+    arguments = "depth=2, act=nn.ReLU, norm=None, sizes=(8, 4), eps=1e-5, seed=0, **more"
+    text = f"{HEAD}from torch import nn\n@model\ndef f(s, c, {arguments}): ..."
+    (schema,) = load({"mine.py": text}).offer.plugins[0].models
     assert list(schema.parameters) == ["depth"]
 
 
-def test_a_spawned_process_finds_a_plugins_own_functions(tmp_path):
-    (path := tmp_path / "spawner.py").write_text(
-        f"{HEAD}import multiprocessing\nfrom concurrent.futures import ProcessPoolExecutor\n"
-        "def square(x): return x * x\n"
-        "@workload(metric='loss', goal='minimize')\ndef pooled(run):\n"
-        "    with ProcessPoolExecutor(1, multiprocessing.get_context('spawn')) as pool:\n"
-        "        run.report(loss=pool.submit(square, 3).result())\n"
-    )
-    load_plugins([path]).workloads["pooled"](run := Run())
-    assert run.history == [{"loss": 9}]
-
-
 @pytest.mark.parametrize("name", ["random", "time", "my.plugin", "__main__"])
-def test_a_plugin_may_have_a_name_that_it_cannot_be_imported_by(tmp_path, name):
-    (path := tmp_path / f"{name}.py").write_text(WORKLOAD.format("f", ""))
-    before = sys.modules.get(name)
-    assert ("f" in load_plugins([path]).workloads, sys.modules.get(name)) == (True, before)
+def test_a_plugin_may_have_a_name_that_it_cannot_be_imported_by(load, name):
+    text = "import random, time\nrandom.random(), time.time()\n" + PLAIN
+    assert load({f"{name}.py": text}).offer.plugins[0].offers == ["f"]
 
 
-def collected(*chunks):
-    output, texts = Output(), [""]
-    for chunk in chunks:
-        os.write(output.sink, chunk)
-        texts.append(output.news() or texts[-1])
-    os.close(output.sink)
-    return texts[-1]
+PROJECT = {
+    "work/mine.py": "import sys, pathlib, near\nhere = pathlib.Path(__file__).parent\n"
+    "sys.path.append(str(here.parent))\nimport above\n(here / 'rate.txt').read_text()\n"
+    "def later():\n    from pkg.inner import thing\n" + PLAIN,
+    "work/near.py": "",
+    "work/rate.txt": "1",
+    "work/pkg/__init__.py": "",
+    "work/pkg/inner.py": "from . import sibling",
+    "work/pkg/sibling.py": "",
+    "above.py": "",
+}
 
 
-@given(st.lists(st.integers(0, 60), max_size=6).map(sorted))
-def test_a_log_is_what_a_terminal_would_show_however_it_arrives(cuts):
-    printed = "γ one\r\n 10%\r 50%\r100%\ntwo\n\rthree".encode()
-    chunks = [printed[a:b] for a, b in zip([0, *cuts], [*cuts, None], strict=True)]
-    assert collected(*chunks) == "γ one\n100%\ntwo\nthree"
+@pytest.mark.parametrize("edited", [*PROJECT, "work/unused.py", "work/pkg/unused.py"])
+def test_the_hash_changes_with_all_that_the_plugin_imports_or_reads_and_nothing_else(
+    load, tmp_path, edited
+):
+    before = code_of(library := load(PROJECT))
+    with (tmp_path / edited).open("a") as file:
+        file.write("\n# An edit.")
+    library.look()
+    assert (code_of(library) != before) == (edited in PROJECT)
+    # A file that it read is not kept, so the older version lasts only as long as its process.
+    library.rest()
+    library.look()
+    assert (f"f@{before.hash}" in library.offer.kept["f"]) == (edited != "work/rate.txt")
 
 
-def test_a_log_drops_colours_and_keeps_the_ends_of_a_flood():
-    assert collected(b"\x1b[31mred\x1b[0m \xff") == "red \ufffd"
-    output, texts = Output(), []
-    with os.fdopen(output.sink, "w") as sink:
-        print("first", *range(10**6), "last", sep="\n", file=sink)
-    until(lambda: texts.append(output.news()) or any(t and t.endswith("last\n") for t in texts))
-    text = next(filter(None, reversed(texts)))
-    assert (text[:8], text.count(GAP), len(text)) == ("first\n0\n", 1, limits.LOG_LENGTH)
+def test_the_hash_is_the_same_in_another_folder(load):
+    there = {f"elsewhere/{name}": text for name, text in PROJECT.items()}
+    assert code_of(load(PROJECT)) == code_of(load(there))
+
+
+def test_the_commit_is_recorded_and_says_whether_the_files_differ_from_it(load, tmp_path):
+    def git(*words):
+        settings = ["-c", "user.name=T", "-c", "user.email=t@example.org"]
+        return subprocess.check_output(["git", *settings, *words], cwd=tmp_path, text=True)
+
+    library = load({"mine.py": PLAIN, "notes.md": ""})
+    assert code_of(library).commit is None
+    for words in (["init"], ["add", "mine.py"], ["commit", "-m", "Start"]):
+        git(*words)
+    library.look()
+    assert code_of(library).commit == (commit := git("rev-parse", "HEAD")[:12])
+    (tmp_path / "mine.py").write_text(PLAIN + "# An edit.")
+    library.look()
+    assert code_of(library).commit == f"{commit} with changes"
+
+
+def test_an_import_that_hangs_ends_with_the_edit_that_fixes_it(load):
+    text = f"open(__file__, 'w').write({PLAIN!r})\nimport time\ntime.sleep(600)\n"
+    assert load({"mine.py": text}).offer.plugins[0].offers == ["f"]
+
+
+@pytest.mark.parametrize(
+    ("line", "obstacle"),
+    [
+        ("import torch; torch.cuda.is_available(); torch.ones(2**22).sum()", ""),
+        ("import numpy, sklearn.svm; numpy.ones((512, 512)) @ numpy.ones((512, 512))", ""),
+        ("import logging; logging.basicConfig(filename=__file__ + '.log')", ""),
+        ("import threading; threading.Timer(600, print).start()", "starts a thread"),
+        ("import subprocess; p = subprocess.Popen(['sleep', '600'])", "starts a process"),
+        ("data = open(__file__)", "leaves a file or a connection open"),
+    ],
+)
+def test_a_plugin_is_forked_only_if_a_copy_would_be_like_a_fresh_import(
+    root, tmp_path, line, obstacle
+):
+    (path := tmp_path / "mine.py").write_text(f"{line}\n{PLAIN}")
+    (draft := tmp_path / "kept/draft").mkdir(parents=True)
+    process = root.fork(Load(*sources_of([path]), draft, is_draft=True), PLUGIN_ENV)
+    assert [process.answer()] == versions.stored_in(draft.parent)
+    assert process.answer() == obstacle

@@ -4,18 +4,19 @@ import math
 import os
 import re
 import shutil
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
-
-import psutil
 
 from tsgd_sweep import SweepError
 from tsgd_sweep.errors import InvalidInput, quoted
-from tsgd_workers.messages import Survey
+from tsgd_workers import allowance
+from tsgd_workers.messages import Gpu, Machine, SurveyGpu, SurveyMachine
+from tsgd_workers.processes.handles import Root
 
 BYTES_PER_RUN = 3 * 2**30
-MOST_CPU_SLOTS = 8
-GPU_SLOTS = 4
+MOST_SLOTS = 8  # Unless the user asks for more.
+MOST_GPU_SLOTS = 32  # torch has that many streams, and runs that shared one would spoil captures.
 # By default glibc hands each large tensor back to the kernel, which then zeroes small pages for the
 # next one. Keep freed memory, and ask for huge pages.
 MALLOC = f"glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={2**32}:glibc.malloc.hugetlb=1"
@@ -24,11 +25,13 @@ MALLOC = f"glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={2**32}:glibc.mal
 @dataclass(frozen=True)
 class Device:
     kind: str  # As torch names it.
+    card: str
     label: str
     slots: int
-    plugin_slots: int  # How many of them also take plugins' runs.
-    env: dict[str, str]
-    precision: str
+    plugin_slots: int  # How many of them take more than the paper's models.
+    precisions: tuple[str, ...]  # Fastest first.
+    env: dict[str, str] = field(default_factory=dict)
+    is_tuned: bool = False  # Then `slots` is only the most that it may use.
     note: str = ""
 
 
@@ -40,71 +43,129 @@ class Share:
     of: int = 1
 
 
-def choose_devices(
-    wanted: str, found: Survey, share: Share, slots: int | None, threads: int | None
-) -> list[Device]:
-    if not (match := re.fullmatch(r"auto|cpu|cuda(?::(\d+))?", wanted)):
-        raise InvalidInput("--device", f"expected auto, cpu, cuda or cuda:N, not {quoted(wanted)}.")
-    if wanted == "cpu" or (wanted == "auto" and not found.gpus):
-        unused_gpu = wanted == "auto" and shutil.which("nvidia-smi")
-        note = f"A GPU may be present, but torch cannot use it: {found.why_no_gpu}"
-        return [_cpu(found, share, slots, threads, note if unused_gpu else "")]
-    if not found.gpus:
-        raise SweepError(
-            f"--device {wanted}: torch finds no GPU. {found.why_no_gpu} "
-            "To train on the CPU instead, use --device cpu."
-        )
-    indices = range(len(found.gpus))
-    if match[1] is None:
-        mine = indices[share.index % len(indices) :: share.of]
-        return [_gpu(index, found, share, slots) for index in mine]
-    if int(match[1]) not in indices:
-        raise InvalidInput("--device", f"the last GPU here is cuda:{indices[-1]}.")
-    return [_gpu(int(match[1]), found, share, slots)]
+@dataclass(frozen=True)
+class Wanted:
+    """A worker's options."""
+
+    device: str = "auto"
+    slots: int | None = None
+    threads: int | None = None
+    share: Share = field(default_factory=Share)
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
+            problem = f"expected auto, cpu, cuda or cuda:N, not {quoted(self.device)}."
+            raise InvalidInput("--device", problem)
 
 
-def _cpu(found: Survey, share: Share, slots: int | None, threads: int | None, note: str) -> Device:
-    """Runs side by side on few threads each get more done than one run on all of them."""
-    cores = max(1, _cores() // share.of)
-    # Slurm's 0 stands for all of the node's memory.
-    granted = int(os.environ.get("SLURM_MEM_PER_NODE", 0)) * 2**20 or math.inf
-    fit = int(min(psutil.virtual_memory().available, granted)) // share.of // BYTES_PER_RUN
-    slots = slots or max(1, min(cores // (threads or 1), fit, MOST_CPU_SLOTS))
-    threads = threads or max(1, cores // slots)
+@dataclass(frozen=True)
+class Found:
+    root: Root
+    devices: list[Device]
+    machine: Machine
+    unusable: dict[int, Gpu]
+
+
+def find_devices(wanted: Wanted) -> Found:
+    """Start the root process, and ask it what there is. The caller closes it."""
+    slots, threads = _divide_cpu(wanted)
     counts = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
     tunables = ":".join(filter(None, [MALLOC, os.environ.get("GLIBC_TUNABLES")]))
-    label = f"{_cpu_name()}, {threads} thread{'s' * (threads > 1)} a run"
+    # A process reads these at its start, before it is known whether `auto` finds a GPU.
+    on_cpu = {} if wanted.device.startswith("cuda") else counts | {"GLIBC_TUNABLES": tunables}
+    root = Root(on_cpu)
+    try:
+        machine: Machine = root.ask(SurveyMachine(with_gpus=wanted.device != "cpu"), {})
+        mine = _my_gpus(wanted, machine)
+        with ThreadPoolExecutor(len(mine) or 1) as pool:
+            gpus = dict(zip(mine, pool.map(lambda i: survey_gpu(root, i), mine), strict=True))
+        unusable = {index: gpu for index, gpu in gpus.items() if gpu.problem}
+        problems = " ".join(f"{gpu.name} (cuda:{i}): {gpu.problem}" for i, gpu in unusable.items())
+        # A full card is waited for.
+        if any(gpu.is_full or not gpu.problem for gpu in gpus.values()):
+            usable = [index for index in gpus if index not in unusable]
+            devices = [gpu_device(index, gpus[index], wanted, machine) for index in usable]
+            if on_cpu:
+                root.close()
+                root = Root({})
+            return Found(root, devices, machine, unusable)
+        if wanted.device.startswith("cuda"):
+            why = problems or f"torch finds no GPU. {machine.why_no_gpu}"
+            raise SweepError(
+                f"--device {wanted.device}: {why} To train on the CPU instead, use --device cpu."
+            )
+    except BaseException:
+        root.close()
+        raise
+    has_unused_gpu = wanted.device == "auto" and (problems or shutil.which("nvidia-smi"))
+    note = f"A GPU is present, but torch cannot use it. {problems or machine.why_no_gpu}"
+    label = f"{(name := _cpu_name())}, {threads} thread{'s' * (threads > 1)} a run"
+    note = note if has_unused_gpu else ""
+    cpu = Device("cpu", name, label, slots, slots, machine.cpu_precisions, note=note)
+    return Found(root, [cpu], machine, unusable)
+
+
+def survey_gpu(root: Root, index: int) -> Gpu:
+    try:
+        gpu: Gpu = root.ask(SurveyGpu(), _seeing_only(index))
+    except SweepError as error:
+        return Gpu("A GPU", problem=str(error))
+    return gpu
+
+
+def problem_of(device: Device, root: Root) -> str:
+    """Why a device that worked has stopped working. Empty if it still does."""
+    if device.kind == "cpu":
+        return ""
+    gpu: Gpu = root.ask(SurveyGpu(), device.env)
+    return "" if gpu.is_full else gpu.problem
+
+
+def gpu_device(index: int, gpu: Gpu, wanted: Wanted, machine: Machine) -> Device:
+    if (wanted.slots or 0) > MOST_GPU_SLOTS:
+        raise InvalidInput("--slots", f"a GPU takes at most {MOST_GPU_SLOTS}.")
+    sharers = math.ceil(wanted.share.of / machine.gpus)
+    fit = max(1, min(MOST_SLOTS, gpu.free_bytes // BYTES_PER_RUN) // sharers)
     return Device(
-        "cpu", label, slots, slots, counts | {"GLIBC_TUNABLES": tunables}, found.cpu_precision, note
+        "cuda",
+        gpu.name,
+        f"{gpu.name} (cuda:{index})",
+        slots=wanted.slots or fit,
+        # Nothing is known of a plugin's memory, so only a user can ask for several at a time.
+        plugin_slots=wanted.slots or 1,
+        precisions=gpu.precisions,
+        env=_seeing_only(index),
+        is_tuned=wanted.slots is None,
     )
+
+
+def _my_gpus(wanted: Wanted, machine: Machine) -> list[int]:
+    indices, (_, _, number) = range(machine.gpus), wanted.device.partition(":")
+    if not indices:
+        return []
+    if not number:
+        return list(indices[wanted.share.index % len(indices) :: wanted.share.of])
+    if int(number) not in indices:
+        raise InvalidInput("--device", f"the last GPU here is cuda:{indices[-1]}.")
+    return [int(number)]
+
+
+def _seeing_only(index: int) -> dict[str, str]:
+    """The process sees this GPU alone, so a plugin that asks for "cuda" gets the right one."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return {"CUDA_VISIBLE_DEVICES": visible.split(",")[index] if visible else str(index)}
+
+
+def _divide_cpu(wanted: Wanted) -> tuple[int, int]:
+    """Slots, and threads for each. Runs side by side on few threads each get more done than one
+    run on all of them."""
+    cores = max(1, allowance.cores() // wanted.share.of)
+    fit = allowance.free_bytes() // wanted.share.of // BYTES_PER_RUN
+    slots = wanted.slots or max(1, min(cores // (wanted.threads or 1), fit, MOST_SLOTS))
+    return slots, wanted.threads or max(1, cores // slots)
 
 
 def _cpu_name() -> str:
     info = Path("/proc/cpuinfo")
     model = info.exists() and re.search(r"^model name\s*: (.+)", info.read_text(), re.MULTILINE)
     return f"CPU ({model[1].strip()})" if model else "CPU"
-
-
-def _cores() -> int:
-    """Physical cores, within what a batch system or a container allows."""
-    allowed = [psutil.cpu_count(logical=False) or psutil.cpu_count() or 1]
-    if hasattr(os, "sched_getaffinity"):
-        allowed.append(len(os.sched_getaffinity(0)))
-    allowed.append(int(os.environ.get("SLURM_CPUS_ON_NODE", allowed[0])))
-    if (limit := Path("/sys/fs/cgroup/cpu.max")).exists():
-        quota, period = limit.read_text().split()
-        allowed += [] if quota == "max" else [int(quota) // int(period)]
-    return min(allowed)
-
-
-def _gpu(index: int, found: Survey, share: Share, slots: int | None) -> Device:
-    # The process sees this GPU alone, so a plugin that asks for "cuda" gets the right one.
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    env = {"CUDA_VISIBLE_DEVICES": visible.split(",")[index] if visible else str(index)}
-    gpu = found.gpus[index]
-    sharers = math.ceil(share.of / len(found.gpus))
-    fit = max(1, min(GPU_SLOTS, gpu.free_bytes // BYTES_PER_RUN) // sharers)
-    # Nothing is known of a plugin's memory, so only a user can ask for several at a time.
-    return Device(
-        "cuda", f"{gpu.name} (cuda:{index})", slots or fit, slots or 1, env, gpu.precision
-    )

@@ -15,6 +15,7 @@ from tsgd_sweep.protocol import (
     ClaimRequest,
     Dataset,
     Heartbeat,
+    Look,
     Registration,
     Renewal,
     Report,
@@ -33,6 +34,9 @@ class Link:
 
     def heartbeat(self, worker_id: str, beat: Heartbeat) -> Renewal:
         return self._client.ask(Renewal, "POST", f"/api/workers/{worker_id}/beats", **_json(beat))
+
+    def await_look(self, worker_id: str, answered: Look) -> Look:
+        return self._client.ask(Look, "POST", f"/api/workers/{worker_id}/looks", **_json(answered))
 
     def leave(self, worker_id: str) -> None:
         self._client.request("DELETE", f"/api/workers/{worker_id}", timeout=1)

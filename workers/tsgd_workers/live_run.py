@@ -1,5 +1,7 @@
 """The `Run` that a workload gets inside a trainer process."""
 
+import os
+import sys
 import threading
 import time
 import uuid
@@ -16,7 +18,7 @@ from tsgd_sweep import Run, limits
 from tsgd_sweep.files import digest_of
 from tsgd_sweep.protocol import Checkpoint, Details, Metrics, Suffix, storable
 from tsgd_sweep.workload import Record, State
-from tsgd_workers.messages import Job, Kept, Saved, Stop, Update
+from tsgd_workers.messages import Ended, Job, Kept, Saved, Sent, Stop, Update
 
 UPDATE_SECONDS = 0.2
 METRICS: TypeAdapter[Record] = TypeAdapter(Metrics)
@@ -31,7 +33,10 @@ class Stopped(BaseException):
 class LiveRun(Run):
     def __init__(self, job: Job, device: str, connection: Connection) -> None:
         super().__init__(job.claim.seed, device, job.dataset_file)
+        self.auto_precision, self.runs_alike = job.claim.auto_precision, job.claim.runs_alike
         self._job = job
+        self._pid = os.getpid()
+        self._is_closed = self._has_warned = False
         self._connection = connection
         self._sending = threading.Lock()
         self._records = job.resume.checkpoint.records if job.resume else 0
@@ -49,8 +54,10 @@ class LiveRun(Run):
             self._stop_unless_saving()
 
     def describe(self, **details: str) -> None:
-        super().describe(**details)
-        self._send(Update(details=DETAILS.validate_python(self.details)))
+        if len(self.details | details) > limits.DETAILS:
+            raise ValueError(f"run.describe() keeps at most {limits.DETAILS} texts. Give fewer.")
+        super().describe(**DETAILS.validate_python(details))
+        self._send(Update(details=self.details))
 
     def restore(self) -> State | None:
         self._resumable = True
@@ -62,6 +69,8 @@ class LiveRun(Run):
     def checkpoint(self, state: Callable[[], State]) -> None:
         if not self._resumable:
             raise RuntimeError("Call run.restore() first: nothing would resume from a checkpoint.")
+        if not self._is_heard():
+            return
         self._stop_unless_saving()
         idle = self._writing is None or self._writing.done()
         if self._stop or (idle and time.monotonic() >= self._next_checkpoint):
@@ -75,11 +84,24 @@ class LiveRun(Run):
 
     def keep_file(self, write: Callable[[Path], object], suffix: str) -> None:
         SUFFIX.validate_python(suffix)
-        if self._job.claim.keep_weights:
+        if self._job.claim.keep_weights and self._is_heard():
             self._send(Kept(*self._written(write, suffix)))
 
     def close(self) -> None:
+        """The workload has returned. Whatever its threads still report is dropped."""
+        self._is_closed = True
         self._writer.shutdown()
+
+    def send_outcome(self, ended: Ended) -> None:
+        self._write_message(ended)
+
+    def _is_heard(self) -> bool:
+        """Only the process that the run began in speaks for it, and only until the run ends."""
+        is_forked = os.getpid() != self._pid
+        if is_forked and not self._has_warned:
+            self._has_warned = True
+            print("What a child process tells `run` is ignored.", file=sys.stderr)
+        return not is_forked and not self._is_closed
 
     def _add(self, record: Record) -> None:
         if self._records >= limits.RECORDS:
@@ -90,7 +112,7 @@ class LiveRun(Run):
 
     def _stop_unless_saving(self) -> None:
         """A run that can resume goes on to its next checkpoint; any other stops here."""
-        if (now := time.monotonic()) >= self._next_poll:
+        if (now := time.monotonic()) >= self._next_poll and self._is_heard():
             self._next_poll = now + UPDATE_SECONDS
             if self._connection.poll():
                 self._stop = self._connection.recv()
@@ -99,7 +121,7 @@ class LiveRun(Run):
 
     def _written(self, write: Callable[[Path], object], suffix: str) -> tuple[Path, str]:
         """With its suffix from the start, since some libraries go by it."""
-        self._job.folder.mkdir(mode=0o700, exist_ok=True)
+        self._job.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         path = self._job.folder / f"{uuid.uuid4().hex}{suffix}"
         try:
             write(path)
@@ -114,13 +136,17 @@ class LiveRun(Run):
         except (OSError, RuntimeError) as error:
             # torch.save reports a failed write as its own error, with the OSError behind it.
             cause = error.__context__ or error
-            self._send(Update(details={"checkpoint": storable(f"not written: {cause}")}))
+            self._write_message(Update(details={"checkpoint": storable(f"not written: {cause}")}))
         else:
-            self._send(Saved(path, Checkpoint(digest=digest, records=records)))
+            self._write_message(Saved(path, Checkpoint(digest=digest, records=records)))
 
     def _send(self, message: Update | Saved | Kept) -> None:
+        if self._is_heard():  # Before the lock, which a forked child may have inherited locked.
+            self._write_message(message)
+
+    def _write_message(self, message: Update | Saved | Kept | Ended) -> None:
         with self._sending:
-            self._connection.send(message)
+            self._connection.send(Sent(self._job.claim.token, message))
 
 
 def _save(state: State, path: Path) -> None:

@@ -1,45 +1,73 @@
-"""What a worker and its trainer processes say to each other."""
+"""What a worker and its child processes say to each other."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from tsgd_sweep.models import ModelSchema
 from tsgd_sweep.protocol import Checkpoint, Claim, Outcome
-from tsgd_sweep.workload import Record, WorkloadSchema
+from tsgd_sweep.workload import Record
+from tsgd_workers.plugins.versions import Source
 
-# A process answers with a `Survey`; or trains one run of any kind at a time; or is shared by runs
-# of the paper's models, and then loads no user's code.
-Role = Literal["survey", "own", "shared"]
+
+@dataclass(frozen=True)
+class SurveyMachine:
+    """Asks for a `Machine`."""
+
+    with_gpus: bool
+
+
+@dataclass(frozen=True)
+class SurveyGpu:
+    """Asks for a `Gpu`: the one that the process can see."""
+
+
+@dataclass(frozen=True)
+class Load:
+    """Asks a process to import a plugin. It answers with the `Version` or an error, then with the
+    reason why it cannot be forked. If that is empty, it goes on as a fork server."""
+
+    source: Source
+    folder: Path  # Of a kept version; or a draft, which becomes the version that is on disk now.
+    is_draft: bool = False
+
+
+@dataclass(frozen=True)
+class Train:
+    """Asks a process to train the jobs that arrive on its connections. With a `plugin`, it trains
+    one job. Without, it never loads users' code."""
+
+    device: str
+    plugin: Load | None = None
+
+
+Task = SurveyMachine | SurveyGpu | Load | Train
 
 
 @dataclass(frozen=True)
 class Launch:
-    role: Role
-    device: str
-    plugins: Sequence[Path]
-    # File descriptors.
-    connections: Sequence[int]
-    fault_log: int
+    """A request to a fork server. The file descriptors follow it."""
+
+    task: Task
+    env: Mapping[str, str]
+    connections: int
+    has_output: bool
+
+
+@dataclass(frozen=True)
+class Machine:
+    cpu_precisions: tuple[str, ...] = ("fp32",)  # Those that it has in hardware, fastest first.
+    gpus: int = 0
+    why_no_gpu: str = ""
 
 
 @dataclass(frozen=True)
 class Gpu:
     name: str
-    free_bytes: int
-    precision: str = "fp32"
-
-
-@dataclass(frozen=True)
-class Survey:
-    """What only a process that has imported torch and the plugins can know."""
-
-    workloads: list[WorkloadSchema]
-    models: list[ModelSchema]
-    gpus: list[Gpu]
-    why_no_gpu: str
-    cpu_precision: str = "fp32"
+    free_bytes: int = 0
+    precisions: tuple[str, ...] = ("fp32",)
+    problem: str = ""  # Why it cannot train, and how to fix that.
+    is_full: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,6 +89,7 @@ class Update:
     progress: float | None = None
     details: dict[str, str] | None = None
     log: str | None = None
+    imports: dict[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -80,7 +109,16 @@ class Kept:
 @dataclass(frozen=True)
 class Ended:
     outcome: Outcome
-    error: str | None = None
+    cause: str | None = None
+    error: str | None = None  # The cause in full, with a traceback or the threads' stacks.
     # Set if the process cannot go on: it ran out of memory, it crashed or lost its CUDA context,
     # or this run will not leave it.
     fault: Literal["memory", "process", "stuck"] | None = None
+
+
+@dataclass(frozen=True)
+class Sent:
+    """A message from a trainer, with the lease token of the attempt that it belongs to."""
+
+    token: str
+    message: Update | Saved | Kept | Ended

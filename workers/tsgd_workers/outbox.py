@@ -4,7 +4,7 @@ import logging
 import time
 
 from tsgd_sweep import SweepError
-from tsgd_sweep.errors import Conflict, Unavailable
+from tsgd_sweep.errors import Conflict, Refused, Unavailable
 from tsgd_sweep.protocol import Claim, Report
 from tsgd_sweep.workload import Record
 from tsgd_workers.link import Link
@@ -27,6 +27,7 @@ class Outbox:
         self._records: list[Record] = []
         self._progress: float | None = None
         self.details: dict[str, str] = {}
+        self._imports: dict[str, str] = {}
         self._log: str | None = None
         self._log_sent = 0.0
         self._saved: Saved | None = None
@@ -57,6 +58,13 @@ class Outbox:
         if message.log is not None:
             self._log = message.log
         self.details |= message.details or {}
+        self._imports |= message.imports or {}
+
+    def discard(self) -> None:
+        """Forget all that waits to be sent, so that at least an outcome can be."""
+        self._discard_checkpoint()
+        self._records, self.details, self._imports = [], {}, {}
+        self._log = self._kept = self._progress = None
 
     def send_if_due(self) -> None:
         pause = RECORD_SECONDS if self._records or self._saved else PROGRESS_SECONDS
@@ -64,7 +72,8 @@ class Outbox:
             self.send()
 
     def send(self, ended: Ended | None = None) -> bool:
-        """True once nothing is left to send. On a failure all is kept for the next call."""
+        """True once nothing is left to send. On a failure all is kept for the next call, unless
+        the service has refused the report itself: that is raised, since a repeat cannot help."""
         if ended and self._ended_at is None:
             self._ended_at = time.monotonic()
         try:
@@ -78,6 +87,8 @@ class Outbox:
                 self._report(ended)
         except Conflict:
             self.lost = True
+        except Refused:
+            raise
         except SweepError as error:
             if str(error) != self._trouble:
                 log.warning("%s: holding its results. %s", self._claim.label, error)
@@ -102,7 +113,9 @@ class Outbox:
             log=self._log if with_log else None,
             waited=time.monotonic() - self._ended_at if self._ended_at else 0,
             outcome=ended.outcome if ended else None,
+            cause=ended.cause if ended else None,
             error=ended.error if ended else None,
+            imports=self._imports,
         )
         self._link.report(self._claim.run_id, report)
         self._delivered += len(batch)

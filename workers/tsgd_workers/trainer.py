@@ -1,131 +1,135 @@
-"""A trainer process: the only place where torch and users' code run.
+"""A trainer: a process that carries out the jobs that arrive on its connections."""
 
-It trains the jobs that arrive on its connections, one thread to each. `host.Host` starts it.
-"""
-
+import atexit
 import contextlib
-import ctypes
-import faulthandler
-import gc
+import functools
+import importlib
 import os
 import platform
 import random
-import shutil
 import signal
-import sys
 import threading
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
-from pathlib import Path
 
 import numpy as np
 import torch
 
 from tsgd_sweep import Diverged, SweepError
-from tsgd_sweep.image import IMAGE
-from tsgd_sweep.workload import Workload
+from tsgd_sweep.errors import cause_of
+from tsgd_sweep.workload import SEED, Workload
+from tsgd_workers.built_in import MODULES
+from tsgd_workers.image import train  # noqa: F401  # So that no trainer has to import it.
 from tsgd_workers.image.networks import FACTORIES
-from tsgd_workers.image.precision import choose_precision
-from tsgd_workers.image.train import image
 from tsgd_workers.live_run import LiveRun, Stopped
 from tsgd_workers.memory import is_out_of_memory
-from tsgd_workers.messages import Ended, Gpu, Job, Launch, Survey, Update
-from tsgd_workers.plugins import Plugins, load_plugins
+from tsgd_workers.messages import Ended, Job, Load, Sent, Train, Update
+from tsgd_workers.plugins.loading import Contents, load
+from tsgd_workers.plugins.versions import LATER
+from tsgd_workers.processes.server import flush_output
 
 SOFTWARE = f"torch {torch.__version__}, Python {platform.python_version()}"
 
-_folders: set[Path] = set()  # Of the jobs under way: a worker that is killed cannot remove them.
 
-
-def main() -> None:
-    gc.freeze()  # Later collections need not go through what the imports made.
-    gc.enable()
-    lifeline: Connection = Connection(int(sys.argv[1]))
-    launch: Launch = lifeline.recv()
-    threading.Thread(target=_die_with_worker, args=(lifeline,), daemon=True).start()
-    faulthandler.enable(launch.fault_log)
-    faulthandler.register(signal.SIGUSR1, launch.fault_log)
-    # systemd and Slurm signal every process of a job. It is the worker that decides how to stop.
-    signal.signal(signal.SIGTERM, lambda *_: None)
+def serve(task: Train, connections: Sequence[Connection], loaded: Contents | None) -> None:
+    """`loaded` is the task's plugin, if this process was forked from one that had imported it."""
     os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
-
-    connections: list[Connection] = [Connection(end) for end in launch.connections]
     first, *others = connections
-    if launch.role == "survey":
-        first.send(_survey(launch.plugins))
+    if task.plugin:
+        atexit._clear()  # Those handlers are for the processes that registered them.
+        _carry_out(first, task.device, functools.partial(_from_plugin, task.plugin, loaded))
         return
-    plugins = Plugins() if launch.role == "shared" else load_plugins(launch.plugins)
-    workloads = {IMAGE.name: image} | plugins.workloads
-    FACTORIES.update({name: model.factory for name, model in plugins.models.items()})
-    for connection in others:
-        arguments = (connection, workloads, launch.device)
-        threading.Thread(target=_serve, args=arguments, daemon=True).start()
-    _serve(first, workloads, launch.device)
 
-
-def _die_with_worker(lifeline: Connection) -> None:
-    lifeline.poll(None)
-    for folder in list(_folders):
-        shutil.rmtree(folder, ignore_errors=True)
-    os.killpg(0, signal.SIGKILL)
-
-
-def _survey(paths: Sequence[Path]) -> Survey | SweepError:
-    try:
-        plugins = load_plugins(paths)
-    except SweepError as error:
-        return error
-    schemas = [workload.schema for workload in plugins.workloads.values()]
-    schemas.append(IMAGE)
-    models = plugins.model_schemas
-    on_cpu = choose_precision("auto", "cpu")
-    try:
-        torch.cuda.init()
-    except (RuntimeError, AssertionError) as error:  # A build without CUDA asserts.
-        return Survey(schemas, models, [], " ".join(str(error).split()), on_cpu)
-    gpus = []
-    for index in range(torch.cuda.device_count()):
-        torch.cuda.set_device(index)
-        name, (free, _) = torch.cuda.get_device_name(), torch.cuda.mem_get_info()
-        gpus.append(Gpu(name, free, choose_precision("auto", "cuda")))
-    return Survey(schemas, models, gpus, "", on_cpu)
-
-
-def _serve(connection: Connection, workloads: Mapping[str, Workload], device: str) -> None:
-    with contextlib.suppress(EOFError, ConnectionError):
+    def keep_training(connection: Connection) -> None:
         while True:
-            # Anything else is a request to stop a job that had ended by itself.
-            if isinstance(job := connection.recv(), Job):
-                connection.send(Update())  # From here on, silence counts as a hang.
-                _folders.add(job.folder)
-                run = LiveRun(job, device, connection)
-                ended = _execute(workloads[job.claim.workload], run, job)
-                run.close()
-                ctypes.CDLL(None).fflush(None)  # What C has printed belongs in this run's log.
-                connection.send(ended)
-                _folders.discard(job.folder)
+            _carry_out(connection, task.device, _built_in)
+
+    for connection in others:
+        threading.Thread(target=keep_training, args=(connection,), daemon=True).start()
+    keep_training(first)
 
 
-def _execute(workload: Workload, run: LiveRun, job: Job) -> Ended:
-    if not job.claim.is_paper_model:  # Such a run has generators of its own.
-        random.seed(run.seed)
-        np.random.seed(run.seed)
-        torch.manual_seed(run.seed)
-    version = workload.schema.version
-    run.describe(software=SOFTWARE, **({"version": version} if version else {}))
+def _built_in(job: Job) -> Workload:
+    name = job.claim.workload
+    workload: Workload = getattr(importlib.import_module(MODULES[name]), name)
+    return workload
+
+
+def _from_plugin(task: Load, loaded: Contents | None, job: Job) -> Workload:
+    contents, claim = loaded or load(task), job.claim
+    contents.kept.start_run(task.folder / LATER / claim.imports_key)
+    for name, model in contents.models.items():
+        given = {SEED: claim.seed} if model.takes_seed else {}
+        FACTORIES[name] = functools.partial(model.factory, **given)
+    workload = contents.workloads.get(claim.workload) or _built_in(job)
+    if workload.schema.version != claim.version:
+        raise SweepError(
+            f"{claim.workload} declares the version {workload.schema.version} now, and this "
+            f"sweep started with {claim.version}. Restart the worker, and submit the sweep again."
+        )
+    return workload
+
+
+def _carry_out(connection: Connection, device: str, find: Callable[[Job], Workload]) -> None:
+    """Wait for a job, and train it. The process ends if the worker has gone."""
     try:
+        # Anything else is a request to stop a job that had ended by itself.
+        while not isinstance(job := connection.recv(), Job):
+            pass
+        version = {"version": job.claim.version} if job.claim.version else {}
+        # From this message on, silence counts as a hang.
+        connection.send(Sent(job.claim.token, Update(details={"software": SOFTWARE, **version})))
+        run = LiveRun(job, device, connection)
+        ended = _execute(find, run, job)
+        run.close()
+        if job.claim.code:
+            atexit._run_exitfuncs()  # Loggers such as TensorBoard's write their last lines there.
+        flush_output()
+        run.send_outcome(ended)
+    except (EOFError, ConnectionError):
+        os._exit(0)
+
+
+def _execute(find: Callable[[Job], Workload], run: LiveRun, job: Job) -> Ended:
+    pid, problem = os.getpid(), None
+    try:
+        workload = find(job)
+        if not job.claim.is_paper_model:  # Such a run has generators of its own.
+            random.seed(run.seed)
+            np.random.seed(run.seed)
+            torch.manual_seed(run.seed)
         workload(run, **job.claim.params)
-    except Stopped:
-        return Ended("released")
-    except Diverged as error:
-        return Ended("diverged", str(error))
-    except SweepError as error:
-        return Ended("failed", str(error))
     except BaseException as error:
-        if is_out_of_memory(error):
-            return Ended("failed", traceback.format_exc(), fault="memory")
-        # A CUDA error spoils the context for every run in the process.
-        spoiled = run.device != "cpu" and isinstance(error, RuntimeError)
-        return Ended("failed", traceback.format_exc(), fault="process" if spoiled else None)
-    return Ended("complete")
+        problem = error
+    if os.getpid() != pid:
+        _end_forked_child(problem)
+    return _outcome(problem, run.device)
+
+
+def _outcome(error: BaseException | None, device: str) -> Ended:
+    match error:
+        case None | SystemExit(code=None | 0):
+            return Ended("complete")
+        case Stopped():
+            return Ended("released")
+        case Diverged():
+            return Ended("diverged", str(error))
+        case SweepError():
+            return Ended("failed", str(error))
+    cause, trace = cause_of(error), "".join(traceback.format_exception(error))
+    if is_out_of_memory(error):
+        return Ended("failed", cause, trace, fault="memory")
+    # A CUDA error spoils the context for every run in the process.
+    spoiled = device != "cpu" and isinstance(error, RuntimeError | torch.cuda.DeferredCudaCallError)
+    return Ended("failed", cause, trace, fault="process" if spoiled else None)
+
+
+def _end_forked_child(error: BaseException | None) -> None:
+    """A process that the workload forked has left the workload. It ends as a script would."""
+    status = error.code if isinstance(error, SystemExit) else error
+    if not isinstance(status, int | None):
+        with contextlib.suppress(Exception):
+            traceback.print_exception(error)
+    flush_output()
+    os._exit(status or 0 if isinstance(status, int | None) else 1)

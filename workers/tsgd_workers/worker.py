@@ -1,252 +1,208 @@
-"""The worker of one device: its slots claim and train runs, and its heartbeat keeps them."""
+"""The worker of one device: its slots claim runs, train them and deliver their results."""
 
-import contextlib
+import functools
 import logging
-import os
 import shutil
-import tempfile
 import threading
 import time
+import traceback
 import uuid
-from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from tsgd_sweep import SweepError
-from tsgd_sweep.errors import NotFound, OtherVersion, Unavailable, last_line
-from tsgd_sweep.image import IMAGE
-from tsgd_sweep.protocol import ClaimRequest, Heartbeat, Registration, worker_name
+from tsgd_sweep.errors import cause_of
+from tsgd_sweep.protocol import ClaimRequest, Heartbeat
 from tsgd_workers.attempt import Attempt
-from tsgd_workers.devices import Device
-from tsgd_workers.host import slots_of
+from tsgd_workers.capacity import Capacity
+from tsgd_workers.devices import Device, problem_of
+from tsgd_workers.host import Host
 from tsgd_workers.link import Link
-from tsgd_workers.messages import Ended, Survey, Update
+from tsgd_workers.messages import Ended, Update
 from tsgd_workers.outbox import RETRY_SECONDS
+from tsgd_workers.plugins.library import Library, VersionGone
+from tsgd_workers.presence import Orders, Presence
+from tsgd_workers.processes.handles import Root
 
 LOOK_SECONDS = 0.05
-PATIENCE_SECONDS = 120  # How long an idle worker that is to exit waits for the service.
-LONGEST_BEAT_SECONDS = 2.0  # A paused or cancelled run learns of it by then.
+REST_SECONDS = 10  # An idle GPU worker gives the card's memory back after this long.
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Orders:
-    """How a worker is told to end."""
-
-    exit_when_idle: bool = False
-    # Hand every run back now.
-    stopping: threading.Event = field(default_factory=threading.Event)
-    # Finish the runs under way, and claim no more.
-    draining: threading.Event = field(default_factory=threading.Event)
-
-    @property
-    def ending(self) -> bool:
-        return self.stopping.is_set() or self.draining.is_set()
-
-
 class Worker:
     def __init__(
-        self,
-        link: Link,
-        device: Device,
-        found: Survey,
-        plugins: Sequence[Path],
-        orders: Orders,
+        self, link: Link, device: Device, root: Root, library: Library, orders: Orders, home: Path
     ) -> None:
-        self._id = uuid.uuid4().hex
-        self._name = worker_name(os.getpid())
-        self._link = link
-        self._device = device
-        self._registration = Registration(
-            name=self._name,
-            device=device.label,
-            slots=device.slots,
-            note=device.note,
-            precision=device.precision,
-            workloads=found.workloads,
-            models=found.models,
-        )
-        self._orders = orders
-        self._slots = slots_of(device, plugins)
-        self._hosts = {
-            seat.host for slot in self._slots for seat in (slot.paper, slot.other) if seat
-        }
-        # For each kind of slot, by its offers: when to ask again, and whether the queue is empty.
-        self._ask_at: dict[tuple[str, ...], float] = {}
-        self._exhausted: set[tuple[str, ...]] = set()
-        self.refusal: SweepError | None = None
+        self._link, self._device, self._root = link, device, root
+        self._library, self._orders = library, orders
+        self._host = Host(device, root, library)
+        self._attempts: dict[int, Attempt] = {}  # By slot, oldest first.
+        self._capacity = Capacity(device, self._attempts, home)
+        self._presence = Presence(link, device, library, orders, self._attempts, self._heartbeat)
+        # By whether a slot takes only the paper's models: when to ask again, and whether the
+        # queue has no more for it.
+        self._ask_at: dict[bool, float] = {}
+        self._exhausted: set[bool] = set()
         self._threads = [
             threading.Thread(target=self._work, args=(slot,), daemon=True)
             for slot in range(device.slots)
         ]
         self._claiming = threading.Lock()
-        self._attempts: dict[int, Attempt] = {}
-        self._capacity = device.slots
-        self._notes = {"device": device.note}
-        self._beat_seconds = LONGEST_BEAT_SECONDS
-        self._troubled_since: float | None = None
-        self._left = threading.Event()
+        self._said: dict[str, str] = {}  # The latest that runs have said of their path, by topic.
+        self._last_busy = time.monotonic()
+        self._lost_device: SweepError | None = None
 
     @property
     def working(self) -> bool:
         return any(thread.is_alive() for thread in self._threads)
 
+    @property
+    def failure(self) -> SweepError | None:
+        """Why it stopped without being told to."""
+        return self._presence.refusal or self._lost_device
+
     def start(self) -> None:
-        """Waits for a service that is not up yet, but raises if it refuses this worker."""
-        for slot in self._slots:
-            slot.paper.host.trainer()
-        while True:
-            try:
-                self._link.register(self._id, self._registration)
-                self._beat()
-                break
-            except Unavailable as error:
-                self._complain(error)
-            if self._orders.stopping.wait(RETRY_SECONDS) or self._orders.ending:
-                return
-        log.info("Worker %s: %s, %d at a time.", self._name, self._device.label, self._capacity)
-        if self._device.note:
-            log.warning("%s", self._device.note)
-        threading.Thread(target=self._keep_beating, daemon=True).start()
+        if not self._presence.join():
+            return
+        most = "up to " if self._device.is_tuned else ""
+        name, device = self._presence.name, self._device
+        log.info("Worker %s: %s, %s%d at a time.", name, device.label, most, device.slots)
         for thread in self._threads:
             thread.start()
 
     def close(self) -> None:
-        self._left.set()
-        for host in self._hosts:
-            host.close()
-        with contextlib.suppress(SweepError):
-            self._link.leave(self._id)
+        self._presence.leave()
 
-    def _keep_beating(self) -> None:
-        while not self._left.wait(self._beat_seconds):
-            try:
-                self._beat()
-            except SweepError as error:
-                self._complain(error)
-
-    def _beat(self) -> None:
-        held = {attempt.claim.token: attempt for attempt in list(self._attempts.values())}
-        for attempt in held.values():
-            self._note_fallback(attempt)
-        beat = Heartbeat(
-            slots=self._capacity,
-            note=" ".join(filter(None, list(self._notes.values()))),
-            leases=list(held),
+    def _heartbeat(self) -> Heartbeat:
+        for attempt in list(self._attempts.values()):
+            self._repeat_details(attempt)
+        problems = [plugin.problem for plugin in self._library.offer.plugins]
+        notes = [self._device.note, self._capacity.warning, self._said.get("fallback"), *problems]
+        return Heartbeat(
+            slots=self._capacity.slots,
+            note=" ".join(filter(None, notes)),
+            choices=" ".join(filter(None, [self._capacity.choice, self._said.get("compiling")])),
         )
-        try:
-            renewal = self._link.heartbeat(self._id, beat)
-        except NotFound:  # The service has another database now, or has long forgotten it.
-            if self._left.is_set():
-                return
-            self._link.register(self._id, self._registration)
-            renewal = self._link.heartbeat(self._id, beat)
-        self._beat_seconds = min(LONGEST_BEAT_SECONDS, renewal.lease_seconds / 4)
-        for token in renewal.lost:
-            held[token].outbox.lost = True
-        for token in renewal.paused:
-            held[token].paused = True
-        if self._troubled_since is not None:
-            self._troubled_since = None
-            log.info("Connected to the service.")
 
-    def _complain(self, error: SweepError) -> None:
-        since = self._troubled_since or time.monotonic()
-        idle = self._orders.exit_when_idle and not self._attempts
-        if isinstance(error, OtherVersion) or (
-            idle and time.monotonic() - since > PATIENCE_SECONDS
-        ):
-            self.refusal = error
-            self._orders.stopping.set()
-        elif self._troubled_since is None:
-            log.warning("%s Trying again until it answers.", error)
-        self._troubled_since = since
-
-    def _note(self, topic: str, text: str) -> None:
-        """Say it in the log, and on the workers page."""
-        if text and text != self._notes.get(topic):
-            log.warning("%s", text)
-        self._notes[topic] = text
-
-    def _note_fallback(self, attempt: Attempt) -> None:
+    def _repeat_details(self, attempt: Attempt) -> None:
+        """Say in the log, and on the home page, what a run has said of its path."""
         details = attempt.outbox.details
-        if "fallback" in details:
-            self._note("path", f"Training on the {details.get('path')} path. {details['fallback']}")
+        texts = {topic: details[topic] for topic in ("fallback", "compiling") if topic in details}
+        if "fallback" in texts:
+            texts["fallback"] = f"Training on the {details.get('path')} path. {texts['fallback']}"
+        for topic, text in texts.items():
+            if text != self._said.get(topic):
+                log.info("%s", text)
+            self._said[topic] = text
 
     def _work(self, slot: int) -> None:
-        offers = tuple(self._registration.offers if self._slots[slot].other else [IMAGE.name])
-        while not self._orders.ending and offers not in self._exhausted:
+        paper_only = slot >= self._device.plugin_slots
+        while not (self._orders.ending or self._lost_device or paper_only in self._exhausted):
             with self._claiming:
-                attempt = self._claim(slot, offers)
+                attempt = self._claim(slot, paper_only)
             if attempt:
                 self._carry_out(attempt, slot)
             else:
                 self._orders.stopping.wait(LOOK_SECONDS)
 
-    def _claim(self, slot: int, offers: tuple[str, ...]) -> Attempt | None:
-        if time.monotonic() < self._ask_at.get(offers, 0):
+    def _claim(self, slot: int, paper_only: bool) -> Attempt | None:
+        # While a slot that takes anything is free, the others leave the choice to it.
+        is_first = all(each in self._attempts for each in range(self._device.plugin_slots))
+        if paper_only and not is_first and False not in self._exhausted:
             return None
-        request = ClaimRequest(worker=self._id, token=uuid.uuid4().hex, offers=[*offers])
-        while not self._orders.ending and len(self._attempts) < self._capacity:
+        if time.monotonic() < self._ask_at.get(paper_only, 0):
+            return None
+        token = uuid.uuid4().hex
+        request = ClaimRequest(worker=self._presence.id, token=token, paper_models_only=paper_only)
+        while not self._orders.ending and self._capacity.has_room():
             # Judged before asking: a run that ends meanwhile may go back into the queue.
             was_idle = not self._attempts
             try:
                 reply = self._link.claim(request)
             except SweepError as error:
-                self._complain(error)
+                self._presence.complain(error)
                 self._orders.stopping.wait(RETRY_SECONDS)
                 continue  # With the same token: the service may have granted it.
             if reply.claim:
-                self._attempts[slot] = Attempt(reply.claim, self._link, self._orders.stopping)
-                return self._attempts[slot]
-            self._ask_at[offers] = time.monotonic() + reply.wait_seconds
-            if was_idle and self._slots[slot].other:
-                self._capacity = self._device.slots  # The next sweep may need less memory.
-                self._note("slots", "")
+                advance = functools.partial(self._capacity.advance, slot)
+                attempt = Attempt(reply.claim, self._link, self._orders.stopping, advance)
+                self._attempts[slot] = attempt
+                self._capacity.begin(attempt)
+                return attempt
+            self._ask_at[paper_only] = time.monotonic() + reply.wait_seconds
+            self._capacity.found_no_run()
+            if was_idle and not paper_only:
+                self._idle()
             if was_idle and self._orders.exit_when_idle and not reply.more_coming:
-                self._exhausted.add(offers)
+                self._exhausted.add(paper_only)
             break
         return None
 
+    def _idle(self) -> None:
+        self._capacity.reset()
+        if time.monotonic() - self._last_busy > REST_SECONDS:
+            self._library.rest()
+            if self._device.kind == "cuda":
+                self._host.rest()
+
     def _carry_out(self, attempt: Attempt, slot: int) -> None:
         claim, started = attempt.claim, time.monotonic()
-        attempt.outbox.add(Update(details={"device": self._device.label}))
-        folder = Path(tempfile.gettempdir(), f"tsgd-sweep-{claim.token}")
+        folder = self._root.scratch / claim.token
         try:
-            ended = self._train(attempt, slot, folder)
-            self._note_fallback(attempt)
-            give_up_at = time.monotonic() + claim.hang_seconds
-            while not attempt.outbox.send(ended):
-                if self._orders.draining.is_set() and time.monotonic() > give_up_at:
-                    break
-                time.sleep(RETRY_SECONDS)
+            try:
+                ended = self._deliver(attempt, self._train(attempt, slot, folder))
+            except Exception as error:  # It must cost this run an attempt, and not end the slot.
+                attempt.outbox.discard()
+                ended = self._deliver(attempt, _failure(error))
+        except Exception:
+            log.exception("%s: its outcome was not delivered.", claim.label)
+            return
         finally:
+            self._host.vacate(slot)
             shutil.rmtree(folder, ignore_errors=True)
             self._ask_at.clear()
+            self._last_busy = time.monotonic()
             del self._attempts[slot]
-        with self._claiming if attempt.paused else contextlib.nullcontext():
-            for host in self._hosts if attempt.paused and not self._attempts else ():
-                host.rest()
+        if attempt.paused and not self._attempts:
+            self._host.rest()
         log.info(
             "%s: %s after %.1f s. %s",
             claim.label,
             "dropped (pruned, cancelled or out of lease)" if attempt.outbox.lost else ended.outcome,
             time.monotonic() - started,
-            last_line(ended.error),
+            ended.cause or "",
         )
 
     def _train(self, attempt: Attempt, slot: int, folder: Path) -> Ended:
-        seat = self._slots[slot].seat_for(attempt.claim)
-        for other in list(self._attempts.values()):
-            if other is not attempt:
-                attempt.company = other.company = max(2, len(self._attempts))
-        ended = attempt.train(seat, folder)
-        shared_fault = ended.fault == "memory" or (ended.fault == "process" and seat.shared)
-        if attempt.company == 1 or not shared_fault:
-            return ended
-        # It may be the other runs' fault. It counts against a run only once that run is alone.
-        self._capacity = min(self._capacity, attempt.company - 1 if ended.fault == "memory" else 1)
-        cause = "Out of memory" if ended.fault == "memory" else "A shared process failed"
-        self._note("slots", f"{cause}: now {self._capacity} at a time, until the queue empties.")
-        return Ended("released")
+        claim = attempt.claim
+        attempt.outbox.add(Update(details={"device": self._device.label}))
+        if (job := attempt.prepare(folder)) is None:
+            return Ended("released")
+        try:
+            seat = self._host.seat(claim, slot)
+        except VersionGone as error:
+            self._presence.announce()  # So that the run is not offered to this worker again.
+            return Ended("released", str(error))
+        ended = attempt.train(seat, job)
+        self._repeat_details(attempt)
+        if claim.code:
+            attempt.outbox.add(Update(imports=self._library.later_imports(claim)))
+        if ended.fault == "process" and (problem := problem_of(self._device, self._root)):
+            self._lost_device = SweepError(f"{self._device.label} no longer works. {problem}")
+            return Ended("released", problem)
+        return Ended("released") if self._capacity.excuses(attempt, ended, seat.shared) else ended
+
+    def _deliver(self, attempt: Attempt, ended: Ended) -> Ended:
+        give_up_at = time.monotonic() + attempt.claim.hang_seconds
+        while not attempt.outbox.send(ended):
+            if self._orders.draining.is_set() and time.monotonic() > give_up_at:
+                break
+            time.sleep(RETRY_SECONDS)
+        return ended
+
+
+def _failure(error: Exception) -> Ended:
+    if isinstance(error, SweepError):
+        return Ended("failed", f"The worker could not carry the run out. {error}")
+    trace = "".join(traceback.format_exception(error))
+    return Ended("failed", f"The worker could not carry the run out. {cause_of(error)}", trace)

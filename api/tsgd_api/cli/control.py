@@ -1,6 +1,6 @@
 """Commands that act on a sweep."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -23,6 +23,7 @@ _add("pause", "Have a sweep's runs checkpoint and give their devices up.")
 _add("resume", "Go on with a paused sweep.")
 _add("cancel", "End a sweep. Its finished runs are kept.")
 _add("retry", "Queue a sweep's failed and cancelled runs again.")
+_add("rerun", "Queue a new sweep with the same settings, on the code as it is now.")
 
 
 @app.command()
@@ -44,7 +45,9 @@ def extend(
     from tsgd_sweep import sweepfile
 
     counts = [f"{key}={given}" for key, given in (("seeds", seeds), ("trials", trials)) if given]
-    more = sweepfile.read(b"{}", [*counts, *(values or [])])
+    more: dict[str, Any] = {}
+    for section, name, value in sweepfile.override(more, [*counts, *(values or [])]):
+        more.setdefault(section, {})[name] = value
     with Client() as client:
         print_sweep(client.sweep(sweep_id).extend(**more), as_json)
 

@@ -20,6 +20,8 @@ def print_sweep(sweep: Sweep, as_json: bool, with_answer: bool = False) -> None:
         return
     typer.echo(f"Sweep {sweep.id}, {sweep.name}: {sweep.state}  {sweep.url}")
     typer.echo(f"{labels.count(sweep.total_runs, 'run')}: {sweep.pace}")
+    for code in sweep.code:
+        typer.echo(f"Code: {code}")
     if sweep.left_out:
         typer.echo(labels.left_out(sweep))
     if reason := sweep.error or sweep.note:
@@ -28,6 +30,8 @@ def print_sweep(sweep: Sweep, as_json: bool, with_answer: bool = False) -> None:
         return
     seeds = labels.count(found.seeds, "seed") + " so far" * (not found.final)
     typer.echo(f"\n{labels.summary(found.metric)}, over {seeds}")
+    for caution in answers.cautions(found):
+        typer.echo(caution)
     for name, effect in found.parameters.items():
         typer.echo(f"{labels.name(name)}: {effect.verdict}")
         for words in filter(None, (answers.finding(found, name), answers.remarks(found, name))):

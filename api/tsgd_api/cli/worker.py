@@ -25,17 +25,21 @@ def worker(
     exit_when_idle: Annotated[
         bool, typer.Option("--exit-when-idle", help="Exit once no run is waiting.")
     ] = False,
+    only: Annotated[
+        list[str] | None,
+        typer.Option("--workload", metavar="NAME", help="Serve only this one. Repeatable."),
+    ] = None,
+    skipped: Annotated[
+        list[str] | None,
+        typer.Option("--skip-workload", metavar="NAME", help="Do not serve this one. Repeatable."),
+    ] = None,
     share: Annotated[tuple[int, int] | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Pull runs from the service at TSGD_SWEEP_URL, and train them."""
     from tsgd_workers.agent import work
-    from tsgd_workers.devices import Share
+    from tsgd_workers.devices import Share, Wanted
+    from tsgd_workers.presence import Orders
 
-    work(
-        device=device,
-        slots=slots,
-        threads=threads,
-        plugins=plugins or [],
-        exit_when_idle=exit_when_idle,
-        share=Share(*share) if share else None,
-    )
+    wanted = Wanted(device, slots, threads, Share(*share or ()))
+    orders = Orders(exit_when_idle, only or (), skipped or ())
+    work(wanted, plugins or [], orders, follows_parent=share is not None)

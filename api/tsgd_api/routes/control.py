@@ -32,15 +32,21 @@ def cancel(sweep_id: Id, service: Service, base_url: BaseUrl) -> SweepView:
 
 @router.post("/sweeps/{sweep_id}/retry")
 def retry(sweep_id: Id, service: Service, base_url: BaseUrl) -> SweepView:
-    """Queue its failed and cancelled runs again."""
+    """Queue its failed and cancelled runs again. With no result yet, it takes the present code."""
     service.control.retry(sweep_id)
     return service.status.sweep(sweep_id, base_url)
+
+
+@router.post("/sweeps/{sweep_id}/rerun", status_code=201)
+def rerun(sweep_id: Id, service: Service, base_url: BaseUrl) -> SweepView:
+    """Queue a new sweep with the same settings, on the code as it is now."""
+    return service.status.sweep(service.sweeps.rerun(sweep_id), base_url)
 
 
 @router.post("/sweeps/{sweep_id}/extend", openapi_extra=raw_body("application/yaml"))
 def extend(sweep_id: Id, content: Body, service: Service, base_url: BaseUrl) -> SweepView:
     """Add to it. The body has seeds or trials (how many more), or parameters' new values."""
-    service.control.extend(sweep_id, content, service.sweeps.catalog())
+    service.control.extend(sweep_id, content)
     return service.status.sweep(sweep_id, base_url)
 
 

@@ -1,5 +1,8 @@
 """The routes that workers use, and the list of them."""
 
+import asyncio
+import contextlib
+import functools
 from typing import Annotated, Any
 
 import anyio
@@ -7,7 +10,7 @@ from fastapi import APIRouter, Depends, Header, Request
 from fastapi.responses import FileResponse
 
 from tsgd_api.routes.inputs import Id, Limit, Offset, Service, Upload, raw_body
-from tsgd_sweep.errors import OtherVersion, quoted
+from tsgd_sweep.errors import OtherVersion, Unavailable, quoted
 from tsgd_sweep.limits import MESSAGE_BYTES
 from tsgd_sweep.protocol import (
     Checkpoint,
@@ -15,6 +18,7 @@ from tsgd_sweep.protocol import (
     ClaimRequest,
     Digest,
     Heartbeat,
+    Look,
     Position,
     Registration,
     Renewal,
@@ -26,8 +30,11 @@ from tsgd_sweep.version import VERSION, VERSION_HEADER
 from tsgd_sweep.views import Page, WorkerView
 
 CHECKPOINT = "/runs/{run_id}/checkpoints/{digest}"
+LOOK_WAIT_SECONDS = 20
 # Claims have threads of their own, so those that wait for a sampler hold up nothing else.
 CLAIMING = anyio.CapacityLimiter(16)
+# So do answers to a look, for which the submissions on all other threads may be waiting.
+LOOKING = anyio.CapacityLimiter(4)
 
 router = APIRouter(tags=["Workers"])
 
@@ -64,6 +71,29 @@ async def heartbeat(worker_id: Token, beat: Heartbeat, request: Request) -> Rene
     """A worker renews its leases."""
     renewal: Renewal = await request.app.state.beats((worker_id, beat))
     return renewal
+
+
+@router.post("/workers/{worker_id}/looks", **MATCHING)
+async def await_look(worker_id: Token, answered: Look, service: Service, request: Request) -> Look:
+    """A worker has looked for edits to its plugins, and waits to be asked again. If it is not
+    asked soon, the reply has the same number."""
+    woken = asyncio.Event()
+    listener = functools.partial(asyncio.get_running_loop().call_soon_threadsafe, woken.set)
+    ask = functools.partial(service.looks.answer, worker_id, answered)
+    service.looks.listeners.add(listener)
+    try:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(LOOK_WAIT_SECONDS):
+                while not request.app.state.closing.is_set():
+                    woken.clear()
+                    if (asked := await anyio.to_thread.run_sync(ask, limiter=LOOKING)) != answered:
+                        return asked
+                    await woken.wait()
+        if request.app.state.closing.is_set():
+            raise Unavailable("The service is stopping.")
+        return answered
+    finally:
+        service.looks.listeners.discard(listener)
 
 
 @router.delete("/workers/{worker_id}", status_code=204)

@@ -20,9 +20,10 @@ def mean_of(values: Sequence[float]) -> float:
 
 
 def margin_of(values: Sequence[float], alpha: float = ALPHA) -> float | None:
-    """Half the interval of the mean. One value has none."""
-    if (count := len(values)) < 2:
+    """Half the interval of the mean. One value has none, however often it is repeated."""
+    if len(set(values)) < 2:
         return None
+    count = len(values)
     mean = mean_of(values)
     spread = math.hypot(*(value - mean for value in values)) / math.sqrt(count - 1)
     return critical(count - 1, alpha) * spread / math.sqrt(count)

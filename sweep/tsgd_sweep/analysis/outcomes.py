@@ -13,6 +13,7 @@ HAS_RESULT = ("complete", "diverged")
 UNFINISHED = ("queued", "running", "cancelled")
 # Finite results can be far enough out to overflow a variance, and are then as bad as any.
 LARGEST = 1e60
+CURVES_COMPARED = 5  # Trials, and seeds of each.
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Outcomes:
     values: Floats  # NaN where a run diverged.
     sign: int
     tolerance: float
+    identical_seeds: int = 0  # How many seeds its single column stands for.
 
     @property
     def seeds(self) -> int:
@@ -55,7 +57,24 @@ def _collect(results: Results) -> Outcomes:
             trials.append(trial)
             rows.append([by_seed[seed] for seed in seeds])
     values = np.array(rows, dtype=np.float64).reshape(len(rows), len(seeds)).clip(-LARGEST, LARGEST)
-    return Outcomes(trials, values, spec.metric.sign, _tolerance(results, values))
+    identical = len(seeds) if _seeds_change_nothing(results, trials, values) else 0
+    values = values[:, :1] if identical else values
+    return Outcomes(trials, values, spec.metric.sign, _tolerance(results, values), identical)
+
+
+def _seeds_change_nothing(results: Results, trials: Sequence[TrialResult], values: Floats) -> bool:
+    """Such runs are one run repeated, and would pass for a measurement without any noise."""
+    complete = np.flatnonzero(~np.isnan(values).all(axis=1))
+    if values.shape[1] < 2 or not complete.size or np.ptp(values[complete], axis=1).any():
+        return False
+    # Results can also be equal where the curves differ, as when every run reaches 100%.
+    metric = results.spec.metric.name
+    for row in complete[:CURVES_COMPARED]:
+        runs = [run for run in trials[row].runs if run.state == "complete"][:CURVES_COMPARED]
+        curves = {tuple(r[metric] for r in results.history(run) if metric in r) for run in runs}
+        if len(curves) > 1:
+            return False
+    return True
 
 
 def _tolerance(results: Results, values: Floats) -> float:

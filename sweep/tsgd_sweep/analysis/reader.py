@@ -6,7 +6,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from sqlalchemy import Text, bindparam, cast, select
+from sqlalchemy import Text, bindparam, cast, exists, select
 
 from tsgd_sweep.analysis.results import Results, RunResult, TrialResult
 from tsgd_sweep.caching import one_per_key
@@ -56,7 +56,11 @@ class ResultReader:
     def _load(self, sweep_id: int, configurations: Configurations) -> Results:
         with self._database.read() as session:
             sweep = find_sweep(session, sweep_id)
-            # A trial's parameters never change, so only those of new trials are read.
+            # Trials' parameters change only while none has a result. After that, only those of
+            # new trials are read.
+            ended = (RunRow.sweep_id == sweep_id) & RunRow.has_result()
+            if not session.scalar(select(exists().where(ended))):
+                configurations = {}
             new = select(TrialRow.id, TrialRow.number, TrialRow.point, TrialRow.params).where(
                 TrialRow.sweep_id == sweep_id, TrialRow.number >= len(configurations)
             )
@@ -68,7 +72,8 @@ class ResultReader:
             for trial_id, *run in session.execute(mine.order_by(RunRow.id)):
                 runs[trial_id].append(RunResult(*run))
         trials = [TrialResult(*known, runs[trial_id]) for trial_id, known in configurations.items()]
-        return Results(sweep.spec, trials, self._history_of, final=sweep.finished_at is not None)
+        final = sweep.finished_at is not None
+        return Results(sweep.spec, trials, self._history_of, final, sweep.pins)
 
     def _history_of(self, run: RunResult) -> Sequence[Record]:
         return (self._complete_history if run.state == "complete" else self._history)(run.id)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tsgd_sweep.parameters import Params
+from tsgd_sweep.pins import Pins
 from tsgd_sweep.spec import Spec
 from tsgd_sweep.views import RunState, Summary, T
 from tsgd_sweep.workload import Record
@@ -46,6 +47,7 @@ class Results:
     # Curves are large, and a figure draws few of them: each is read when asked for.
     history: Callable[[RunResult], Sequence[Record]]
     final: bool = True
+    pins: Pins = field(default_factory=Pins)
     _derived: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     def derived(self, key: Hashable, compute: Callable[[], T]) -> T:

@@ -38,7 +38,10 @@ def _assess(results: Results) -> Sensitivity:
         method=spec.method,
         tolerance=outcomes.tolerance,
         final=results.final,
-        seeds=outcomes.seeds if outcomes.trials else 0,
+        seeds=outcomes.identical_seeds or (outcomes.seeds if outcomes.trials else 0),
+        identical_seeds=bool(outcomes.identical_seeds),
+        precisions=results.pins.precisions_used,
+        runs_of_unknown_code=results.pins.runs_of_unknown_code,
         runs=sum(state in HAS_RESULT for state in states),
         diverged=states.count("diverged"),
         diverged_as=spec.workload.diverged_as,
@@ -58,6 +61,7 @@ def _assess(results: Results) -> Sensitivity:
     if add_shares and outcomes.trials:
         add_shares(found, results, outcomes)
     for name, effect in found.parameters.items():
+        effect.more_seeds = None if found.identical_seeds else effect.more_seeds
         good = _best_values(results, outcomes, name, effect)
         effect.near_best = [value for value in values_of(results, name) if value in good]
         unsafe = {level.value for level in effect.levels if level.diverged}

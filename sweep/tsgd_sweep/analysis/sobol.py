@@ -63,7 +63,8 @@ def _judge(
         return
     # Products of two different seeds' changes: noise adds to a square, but not to these.
     squares = (changes.sum(axis=1) ** 2 - (changes**2).sum(axis=1)) / (seeds * (seeds - 1))
-    low, high = np.sqrt(np.maximum(0, interval_of(squares.tolist(), alpha) or 0)).tolist()
+    interval = interval_of(squares.tolist(), alpha) or (squares[0], squares[0])
+    low, high = np.sqrt(np.maximum(0, interval)).tolist()
     effect.effect, effect.effect_ci = math.sqrt(max(0, squares.mean())), (low, high)
     effect.verdict, effect.basis = "inconclusive", "difference"
     always, never = diverged.all(axis=2), ~diverged.any(axis=2)

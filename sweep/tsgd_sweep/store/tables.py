@@ -22,7 +22,8 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from tsgd_sweep.models import ModelSchema
 from tsgd_sweep.parameters import Params
-from tsgd_sweep.protocol import Checkpoint
+from tsgd_sweep.pins import Pins
+from tsgd_sweep.protocol import Checkpoint, Plugin, precision_offer
 from tsgd_sweep.spec import Spec
 from tsgd_sweep.views import RunState, SweepState
 from tsgd_sweep.workload import Record, WorkloadSchema
@@ -89,6 +90,7 @@ class SweepRow(Base):
     state: Mapped[SweepState] = mapped_column(default="queued", index=True)
     workload: Mapped[str]
     spec: Mapped[Spec] = mapped_column(Typed(Spec))
+    pins: Mapped[Pins] = mapped_column(Typed(Pins), default=lambda: Pins(), server_default="{}")
     paper: Mapped[str | None] = mapped_column(index=True)
     awaits_data: Mapped[str | None]  # While set, it says which download, and no run is claimed.
     priority: Mapped[int] = mapped_column(default=0)
@@ -113,6 +115,12 @@ class SweepRow(Base):
     @property
     def study_name(self) -> str:
         return f"{self.id}-{self.spec.name}"
+
+    @property
+    def exact_needs(self) -> set[str]:
+        """What a worker must offer to serve it, with the versions and the precision."""
+        pinned = [precision_offer(self.pins.precision)] if self.pins.precision else []
+        return self.spec.exact_needs.union(pinned)
 
     @property
     def is_over_budget(self) -> bool:
@@ -155,9 +163,10 @@ class RunRow(Base):
     value: Mapped[float | None]
     other_value: Mapped[float | None]  # Its best if `value` is its last, and the other way round.
     error: Mapped[str | None]
+    cause: Mapped[str | None]  # The error without its traceback.
     test_value: Mapped[float | None]
     fingerprint: Mapped[str] = mapped_column(index=True)
-    provenance: Mapped[str | None]  # Set once it has a result that others may reuse.
+    provenance: Mapped[str | None]  # While it trains, and then if others may reuse its result.
     reused: Mapped[bool] = mapped_column(default=False)
     has_weights: Mapped[bool] = mapped_column(default=False)
     device_share: Mapped[float] = mapped_column(default=1.0)
@@ -178,6 +187,14 @@ class RunRow(Base):
     finished_at: Mapped[datetime | None]
 
     trial: Mapped[TrialRow] = relationship()
+
+    @classmethod
+    def has_result(cls) -> ColumnElement[bool]:
+        return cls.state.in_(("complete", "diverged", "pruned"))
+
+    @classmethod
+    def has_checkpoints(cls) -> ColumnElement[bool]:
+        return cls.checkpoints != []
 
 
 class RecordRow(Base):
@@ -202,14 +219,22 @@ class LogRow(Base):
 class WorkerRow(Base):
     __tablename__ = "tsgd_workers"
     REMEMBERED = timedelta(days=1)  # For how long one that fell silent shows in the metrics.
+    # One that was killed is listed for a whole lease. One that is alive beats every 2 s.
+    FRESH = timedelta(seconds=6)
 
     id: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str]
     device: Mapped[str]
     slots: Mapped[int]
     note: Mapped[str]
-    workloads: Mapped[list[str]] = mapped_column(JSON)  # All that it offers, models too.
-    versions: Mapped[dict[str, str]] = mapped_column(JSON)
+    choices: Mapped[str]
+    workloads: Mapped[list[str]] = mapped_column(JSON)  # With the models that it offers.
+    # Those, and the versions and precisions that it can train.
+    offers: Mapped[frozenset[str]] = mapped_column(Typed(frozenset[str]))
+    plugins: Mapped[tuple[Plugin, ...]] = mapped_column(Typed(tuple[Plugin, ...]))
+    has_plugins: Mapped[bool]
+    looks_asked: Mapped[int] = mapped_column(default=0)
+    looks_answered: Mapped[int] = mapped_column(default=0)
     precision: Mapped[str]
     first_seen: Mapped[datetime]
     last_seen: Mapped[datetime]
@@ -217,6 +242,9 @@ class WorkerRow(Base):
     @classmethod
     def seen_within(cls, time: timedelta, now: datetime) -> ColumnElement[bool]:
         return cls.last_seen > now - time
+
+    def is_fresh(self, now: datetime) -> bool:
+        return self.last_seen > now - self.FRESH
 
 
 class StoreRow(Base):

@@ -1,0 +1,1 @@
+"""The processes that import torch: how they are started, watched and ended."""
