@@ -49,12 +49,14 @@ class Connection:
         self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
         self.is_local = is_loopback(address.host)
         self._token = token or (self._settings.token and self._settings.token.get_secret_value())
+        # A proxy from the environment can reach neither this machine's loopback nor a name that
+        # only the local network knows, such as a container's or a cluster node's.
+        is_neighbour = address.scheme == "http" and re.fullmatch(r"[\w-]+", address.host)
         self._http = httpx.Client(
             base_url=self.url,
             headers={VERSION_HEADER: VERSION},
             timeout=httpx.Timeout(30, connect=5),
-            # A proxy from the environment cannot reach this machine's loopback.
-            trust_env=not self.is_local,
+            trust_env=not (self.is_local or is_neighbour),
             # Loading the certificates takes longer than most commands.
             verify=address.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
         )
