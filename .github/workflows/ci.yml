@@ -37,13 +37,21 @@ jobs:
   stack:
     runs-on: ubuntu-24.04
     timeout-minutes: 40
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { index: "", build: +cu }
+          - { index: "https://download.pytorch.org/whl/cu126", build: +cu126 }
     env:
       COMPOSE_FILE: docker-compose.yml:docker-compose.cpu.yml
+      POSTGRES_PASSWORD: "a@b/c:d%40#e$f g"
+      TORCH_INDEX_URL: ${{ matrix.index }}
     steps:
       - uses: actions/checkout@v4
       - name: Make room for torch's CUDA libraries
         run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
-      - run: docker compose up --build --wait --wait-timeout 300
+      - run: docker compose up --wait --wait-timeout 300
       - name: Sweep
         run: |
           test "$(docker compose exec -T worker id -u)" != 0
@@ -53,5 +61,9 @@ jobs:
           curl --fail -H "Authorization: Bearer $token" localhost:8000/api/sweeps/1/sensitivity
       - name: Compile in the image
         run: docker compose exec -T worker python -c "import torch; print(torch.compile(torch.sin)(torch.ones(2)))"
+      - name: Check where torch and torchvision came from
+        run: docker compose exec -T worker python -c "import torch, torchvision; assert all('${{ matrix.build }}' in m.__version__ for m in (torch, torchvision))"
+      - name: Start the SVM worker, which the CPU file leaves out
+        run: docker compose up --wait --wait-timeout 300 svm-worker
       - run: docker compose logs
         if: failure()
