@@ -22,6 +22,7 @@ from tsgd_workers.optim.rules import Rule
 # fp16's loss scale follows the rule and the numbers of torch.amp.GradScaler.
 FIRST_SCALE = 2.0**16
 GROWTH_INTERVAL = 2000
+INTEGERS = {2: torch.int16, 4: torch.int32, 8: torch.int64}  # By their size in bytes.
 
 
 @dataclass(frozen=True)
@@ -134,9 +135,11 @@ class Engine:
     def _unscale(self, grads: list[Tensor], numbers: Tensor) -> Tensor:
         """Undo the loss scale. After an overflow, return numbers that make the step do nothing."""
         torch._foreach_div_(grads, self.scale)
-        finite = torch.stack([grad.isfinite().all() for grad in grads]).all()
-        for grad in grads:
-            grad.nan_to_num_(0, 0, 0)
+        finite = torch.stack(torch._foreach_norm(grads, 1)).isfinite().all()
+        # A NaN times 0 is still NaN, so the gradients are cleared as integers. Unlike
+        # `nan_to_num`, multiplication has a foreach form, which is a few launches for all of them.
+        bits = [grad.view(INTEGERS[grad.element_size()]) for grad in grads]
+        torch._foreach_mul_(bits, finite.to(bits[0].dtype))
         streak = torch.where(finite, self.steps_since_overflow + 1, 0)
         grows = streak == GROWTH_INTERVAL
         self.scale *= torch.where(finite, torch.where(grows, 2.0, 1.0), 0.5)

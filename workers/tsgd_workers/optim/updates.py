@@ -7,7 +7,7 @@ keep their step counts, bounds or decay rates as Python numbers.
 
 import math
 from collections.abc import Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
@@ -69,15 +69,12 @@ def adaptive_update(
         torch._foreach_maximum_(buffers[2], squares)
     rates = list(torch._foreach_sqrt(buffers[-1]))
     torch._foreach_mul_(rates, c.correction)
-    if isinstance(c.eps, Tensor):  # Without `alpha`, torch would read it back to the host.
-        torch._foreach_add_(rates, c.eps, alpha=1.0)
-    else:
-        torch._foreach_add_(rates, c.eps)
+    _add_number(rates, c.eps)
     torch._foreach_reciprocal_(rates)
     torch._foreach_mul_(rates, c.rate)
     if bounded:
-        torch._foreach_clamp_min_(rates, [c.low] * len(rates))
-        torch._foreach_clamp_max_(rates, [c.high] * len(rates))
+        torch._foreach_clamp_min_(rates, _bounds(rates, c.low))
+        torch._foreach_clamp_max_(rates, _bounds(rates, c.high))
     torch._foreach_mul_(grads, c.of_gradient)
     _add_scaled(grads, momenta, c.of_momentum)
     torch._foreach_addcmul_(params, grads, rates, value=-1)
@@ -115,3 +112,22 @@ def _add_scaled(targets: list[Tensor], terms: list[Tensor], scale: float | Tenso
         torch._foreach_add_(targets, torch._foreach_mul(terms, scale))
     else:
         torch._foreach_add_(targets, terms, alpha=scale)
+
+
+def _add_number(targets: list[Tensor], number: float | Tensor) -> None:
+    if isinstance(number, Tensor):
+        # Without `alpha`, torch would read the number back to the host.
+        torch._foreach_add_(targets, number, alpha=1.0)
+    else:
+        torch._foreach_add_(targets, number)
+
+
+def _bounds(tensors: list[Tensor], bound: float | Tensor) -> list[Any]:
+    """A bound for each of `tensors`. Given a tensor of another shape as the bound, a foreach clamp
+    would launch one kernel for each parameter."""
+    if not isinstance(bound, Tensor):
+        return [bound] * len(tensors)
+    filled = list(map(torch.empty_like, tensors))
+    torch._foreach_zero_(filled)
+    _add_number(filled, bound)
+    return filled
