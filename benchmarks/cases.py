@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tsgd_sweep.data.arrays import Raw
+from tsgd_sweep.data.arrays import Raw, load
 from tsgd_sweep.data.downloads import download
 from tsgd_sweep.data.reading import read
 from tsgd_sweep.data.store import Datasets
@@ -37,6 +37,8 @@ PAPER = Case("cifar10", 50_000, epochs=6)
 MNIST = Case("mnist", 60_000, epochs=3, model="fcnn", batch_size=100)
 # On the CPU too, each epoch ends in a short batch.
 NARROW = Case("cifar10", 10_320, epochs=1, width=16)
+# A run of the demo, at its default values.
+DEMO = Case("digits", 1_280, epochs=16, width=16)
 CASES = {
     "cpu": {
         "width-64": Case("cifar10", 1_360, epochs=1),
@@ -45,6 +47,7 @@ CASES = {
         "cifar100-shape": replace(NARROW, dataset="cifar100", images=5_200),
         "batch-32": replace(NARROW, batch_size=32, images=5_200),
         "fp32": replace(NARROW, precision="fp32", images=2_640),
+        "demo": DEMO,
     },
     "cuda": {
         "width-64": PAPER,
@@ -59,7 +62,9 @@ PARITY = {"cpu": replace(NARROW, images=10_000, epochs=6, runs=10), "cuda": repl
 def add_data(case: Case, folder: Path | None, home: Path) -> Dataset:
     """Cut the case's data from `folder`/NAME.npz, or else from a download, and add it to `home`."""
     source = "cifar10" if case.dataset == "cifar100" else case.dataset
-    if folder:
+    if source == "digits":
+        arrays = {name: rows for name, rows in vars(load(source, None)).items() if "_" in name}
+    elif folder:
         arrays = read(folder / f"{source}.npz").arrays
     else:
         settings = load_settings()

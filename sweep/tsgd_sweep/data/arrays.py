@@ -1,5 +1,6 @@
 """A data set as arrays, and the .npz that holds them."""
 
+import importlib.util
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -98,12 +99,14 @@ def load(name: str, file: Path | None) -> Data:
 
 
 def _digits() -> Data:
-    from sklearn.datasets import load_digits
-
-    digits = load_digits()
-    images = np.rint(digits.images * (255 / 16)).astype(np.uint8)[..., None]
+    """Reads scikit-learn's file directly, because importing scikit-learn takes a second."""
+    package = importlib.util.find_spec("sklearn")
+    if package is None or package.origin is None:
+        raise ModuleNotFoundError("The digits come with scikit-learn.", name="sklearn")
+    file = Path(package.origin).parent / "datasets" / "data" / "digits.csv.gz"
+    table = np.loadtxt(file, dtype=np.int64, delimiter=",")
+    images = np.rint(table[:, :-1] * (255 / 16)).astype(np.uint8).reshape(-1, 8, 8, 1)
+    labels = table[:, -1]
     order = np.random.RandomState(0).permutation(len(images))
     train, test = np.split(order, [STANDARD_DATASETS["digits"].train])
-    return Data(
-        images[train], digits.target[train], images[test], digits.target[test], np.arange(10)
-    )
+    return Data(images[train], labels[train], images[test], labels[test], np.arange(10))
