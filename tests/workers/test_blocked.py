@@ -50,10 +50,10 @@ class Saving(Run):
 @pytest.mark.parametrize(
     ("changes", "path"),
     [
-        ({}, "oneDNN layout"),
-        ({"width": 8}, "eager"),
-        ({"precision": "fp32"}, "eager"),
-        ({"model": "fcnn"}, "eager"),
+        ({}, "tiny images, oneDNN layout"),
+        ({"width": 8}, "tiny images"),
+        ({"precision": "fp32"}, "tiny images"),
+        ({"model": "fcnn"}, "direct"),
     ],
 )
 def test_it_is_chosen_only_where_it_gains(changes, path):
@@ -107,4 +107,4 @@ def test_a_nan_that_its_relu_would_hide_ends_the_run_as_diverged(engine, tensor)
 def test_a_torch_that_cannot_do_it_trains_in_its_own_layout_and_says_why(monkeypatch):
     monkeypatch.delattr(torch, "mkldnn_convolution")
     engine, fallback = build()
-    assert (engine.path, "mkldnn_convolution" in fallback) == ("eager", True)
+    assert (engine.path, "mkldnn_convolution" in fallback) == ("tiny images", True)

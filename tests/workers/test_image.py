@@ -3,11 +3,13 @@ import copy
 import numpy as np
 import pytest
 import torch
+from sklearn.datasets import load_digits
 from torch.nn.functional import cross_entropy
 from torchvision.transforms.v2 import functional as transforms
 
 from tests.support.needs import real_data
 from tsgd_sweep import Diverged, Run
+from tsgd_sweep.data.arrays import load
 from tsgd_sweep.data.reading import read
 from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.image import resolve
@@ -66,6 +68,13 @@ def test_an_epoch_holds_each_image_once_with_every_shift_and_half_of_them_flippe
     assert rows[:, 3].float().mean() == pytest.approx(0.5, abs=0.04)
     assert not torch.equal(rows, epoch_rows(colour, torch.arange(2000), "crop_flip", 1, epoch=2))
     assert not epoch_rows(colour, torch.arange(2000), "crop", 1, 1)[:, 3].any()
+
+
+def test_the_digits_are_those_that_scikit_learn_loads():
+    theirs, (ours, labels) = load_digits(), load("digits", None).as_given()
+    order = np.random.RandomState(0).permutation(1797)[:1280]
+    assert np.array_equal(ours[..., 0], np.rint(theirs.images[order] * 255 / 16))
+    assert np.array_equal(labels, theirs.target[order])
 
 
 def test_the_splits_share_no_image():
