@@ -1,12 +1,16 @@
 """The engines that `cpu.candidates` offers, against autograd in fp32."""
 
 import copy
+import os
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
-from torch.nn.functional import cross_entropy, interpolate
+from torch.nn.functional import conv2d, cross_entropy, interpolate
 
 from tests.support.needs import need
 from tsgd_sweep import Diverged, Run
@@ -14,6 +18,7 @@ from tsgd_sweep.image import resolve
 from tsgd_workers.image import blocked, cpu
 from tsgd_workers.image.data import load_images
 from tsgd_workers.image.engine import Blueprint, Engine
+from tsgd_workers.image.models import Block
 from tsgd_workers.image.networks import Network
 from tsgd_workers.image.perceptron import FusedPerceptronEngine, PerceptronEngine
 from tsgd_workers.image.precision import choose_precision
@@ -79,7 +84,7 @@ def largest_error(engine):
         ("fcnn", 64, "fp16", (8, 8), []),
         ("resnet18", 16, "fp32", (8, 8), [TinyImageEngine]),
         ("resnet18", 16, "fp32", (8, 9), []),
-        ("torchvision:resnet18", 16, "bf16", (8, 8), []),
+        ("torchvision.resnet18", 16, "bf16", (8, 8), []),
     ],
 )
 def test_an_engine_is_offered_only_where_it_gains(model, width, precision, sides, expected):
@@ -173,3 +178,19 @@ class TestWholeRuns:
     def test_a_rate_far_too_high_diverges(self, kind, model):
         with pytest.raises(Diverged):
             train(Run(), self.params(model, ur=1e12), build(kind, model, precision="bf16"))
+
+
+def test_a_narrow_shortcut_is_torchs_strided_convolution():
+    shortcut, inputs = Block(4, 8, stride=2).shortcut[0], torch.randn(3, 4, 7, 8)
+    torch.testing.assert_close(shortcut(inputs), conv2d(inputs, shortcut.weight, stride=2))
+
+
+def test_a_narrow_resnet_trains_on_a_cpu_with_only_avx2():
+    """Its shortcuts would corrupt memory there, so it runs in a process of its own."""
+    code = (
+        "from tests.workers.test_cpu_engines import Engine, build, largest_error\n"
+        "for width in (4, 6):\n"
+        "    assert largest_error(build(Engine, 'resnet18', width, sides=(16, 16))) < 0.05"
+    )
+    env = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    subprocess.run([sys.executable, "-c", code], env=env, cwd=Path(__file__).parents[2], check=True)

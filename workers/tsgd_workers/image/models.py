@@ -5,6 +5,7 @@ import math
 from torch import Tensor, nn
 
 Shape = tuple[int, int, int]  # Channels, height and width.
+AVX2_FLOATS = 8
 
 
 class Block(nn.Module):
@@ -24,8 +25,17 @@ class Block(nn.Module):
         return out.add_(self.shortcut(x)).relu_()
 
 
+class _NarrowShortcut(nn.Conv2d):
+    """A strided 1×1 convolution that picks its pixels itself. On a CPU with only AVX2, oneDNN's
+    corrupts memory in the backward pass if the input has fewer channels than a vector holds."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return nn.functional.conv2d(input[..., :: self.stride[0], :: self.stride[1]], self.weight)
+
+
 def _normed_conv(inputs: int, outputs: int, size: int, stride: int) -> tuple[nn.Module, ...]:
-    conv = nn.Conv2d(inputs, outputs, size, stride, padding=size // 2, bias=False)
+    kind = _NarrowShortcut if size == 1 and inputs < AVX2_FLOATS else nn.Conv2d
+    conv = kind(inputs, outputs, size, stride, padding=size // 2, bias=False)
     return conv, nn.BatchNorm2d(outputs)
 
 
