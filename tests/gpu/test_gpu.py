@@ -1,6 +1,6 @@
 """What only a GPU can show. `make test-gpu` runs it; it needs none of the service's libraries."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent import futures
 
 import numpy as np
 import pytest
@@ -10,8 +10,11 @@ from tsgd_sweep import Run
 from tsgd_sweep.data.reading import read
 from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.image import resolve
-from tsgd_workers.image import paths
+from tsgd_workers.image import paths, slot
 from tsgd_workers.image.engine import Engine
+from tsgd_workers.image.gate import gate
+from tsgd_workers.image.payback import Decision
+from tsgd_workers.image.selfcheck import check_fast_path
 from tsgd_workers.image.train import image, train
 
 pytestmark = [pytest.mark.gpu, pytest.mark.timeout(900)]
@@ -31,6 +34,38 @@ def data(tmp_path_factory):
     return {"cifar10": added}, Datasets(home).file(added.digest)
 
 
+@pytest.fixture(autouse=True)
+def _a_new_slot_and_home(monkeypatch, tmp_path):
+    monkeypatch.setenv("TSGD_SWEEP_HOME", str(tmp_path))
+    slot.forget_engines()
+
+
+@pytest.fixture
+def engines(monkeypatch):
+    """The engines that runs have trained on, in order."""
+    used, real = [], slot.Turn.fastest_engine
+
+    def fastest_engine(turn):
+        used.append(real(turn))
+        return used[-1]
+
+    monkeypatch.setattr(slot.Turn, "fastest_engine", fastest_engine)
+    return used
+
+
+def compile_first(monkeypatch, compiled=True):
+    """Runs are too short to repay a compilation, or to see one end. Makes them wait for it."""
+    real = slot.Engines.choose
+
+    def choose(engines, *arguments):
+        if wanted := real(engines, *arguments):
+            engines._compiled.result()
+        return wanted
+
+    monkeypatch.setattr(slot.payback, "decide", lambda *_, **__: Decision(compiled, "As asked."))
+    monkeypatch.setattr(slot.Engines, "choose", choose)
+
+
 def finished(data, seed=1, **changes):
     params = resolve({"epochs": 3, "ur": 0.01, "lr": 0.001} | changes, data[0])
     image(run := Run(seed, "cuda", data[1]), **dict(params))
@@ -44,31 +79,50 @@ def losses(run):
 @pytest.mark.parametrize("compiled", [False, True])
 @pytest.mark.parametrize("precision", ["auto", "fp16", "fp32"])
 def test_each_setting_through_one_graph_follows_the_plain_path(
-    data, monkeypatch, precision, compiled
+    data, monkeypatch, engines, precision, compiled
 ):
-    monkeypatch.setattr(paths, "COMPILE_FROM_STEPS", 0 if compiled else 10**9)
-    engines = set()
+    compile_first(monkeypatch, compiled)
+    fast = set()
     for seed, changes in enumerate([{"gamma": 1.01}, {"gamma": 2, "ur": 0.002}]):
         run, params = finished(data, seed, precision=precision, **changes)
         assert run.details["path"] == "compiled " * compiled + "graph", run.details
-        engines.add(paths._slot.engine)
-        train(plain := Run(seed), params, Engine(paths._slot.engine.blueprint))
+        fast.add(engine := engines[-1])
+        train(plain := Run(seed), params, Engine(engine.blueprint))
         assert losses(run) == pytest.approx(losses(plain), rel=0.1, abs=0.03)
-    assert len(engines) == 1
+    assert len(fast) == 1
 
 
 @pytest.mark.parametrize("optimizer", ["tadam", "nsgd", "amsgrad", "adagrad", "adabound"])
 def test_other_optimizers_take_the_fast_path(data, monkeypatch, optimizer):
-    monkeypatch.setattr(paths, "COMPILE_FROM_STEPS", 0)
+    compile_first(monkeypatch)
     run, _ = finished(data, optimizer=optimizer, ur=None, lr=None, learning_rate=0.001)
     assert run.details["path"] == "compiled graph", run.details
     assert losses(run)[-1] < losses(run)[0]
 
 
-def test_a_step_never_waits_for_the_device(data):
+def test_a_run_that_moves_to_the_compiled_graph_keeps_its_curve(data, monkeypatch, engines):
+    class Patient(Run):
+        def report(self, **metrics):
+            super().report(**metrics)
+            while not futures.wait([slot._slot.engines._compiled], 0.01).done:
+                gate.step_aside(lambda: None)
+
+    uncompiled, params = finished(data)
+    monkeypatch.setattr(slot.payback, "decide", lambda *_, **__: Decision(True, "As asked."))
+    image(run := Patient(1, "cuda", data[1]), **dict(params))
+    assert [engine.path for engine in engines[3:]] == ["graph", *["compiled graph"] * 2]
+    assert losses(run) == pytest.approx(losses(uncompiled), rel=0.1, abs=0.03)
+
+
+@pytest.mark.parametrize("model", ["resnet18", "resnet50", "mobilenet_v2"])
+def test_the_graph_of_a_deep_model_passes_the_check_against_fp32(model):
+    assert check_fast_path("cuda", model=model)["path"] == "graph"
+
+
+def test_a_step_never_waits_for_the_device(data, engines):
     finished(data)
     rows, numbers = torch.zeros(128, 4, dtype=torch.long).cuda(), torch.zeros(5).cuda()
-    engines = [paths._slot.engine, Engine(paths._slot.engine.blueprint)]
+    engines = [engines[-1], Engine(engines[-1].blueprint)]
     torch.cuda.set_sync_debug_mode("error")
     try:
         for engine in engines:
@@ -83,7 +137,7 @@ def test_runs_side_by_side_match_runs_alone_while_others_capture(data):
         return losses(finished(data, seed, width=(32, 64)[seed // 4 % 2])[0])
 
     alone = [one(seed) for seed in range(12)]
-    with ThreadPoolExecutor(4) as pool:
+    with futures.ThreadPoolExecutor(4) as pool:
         together = list(pool.map(one, range(12)))
     assert together == [pytest.approx(curve, rel=0.1, abs=0.03) for curve in alone]
 
@@ -106,7 +160,7 @@ def test_a_worker_trains_on_its_slots_in_one_process(data):
 
 @pytest.mark.parametrize("compiled", [False, True])
 def test_a_model_with_dropout_is_captured_and_follows_its_seed(data, monkeypatch, compiled):
-    monkeypatch.setattr(paths, "COMPILE_FROM_STEPS", 0 if compiled else 10**9)
+    compile_first(monkeypatch, compiled)
     first, again, other = (finished(data, seed, model="vgg11_bn")[0] for seed in (1, 1, 2))
     assert first.details["path"] == "compiled " * compiled + "graph", first.details
     assert losses(first) == pytest.approx(losses(again), rel=0.1, abs=0.03)
@@ -117,7 +171,7 @@ def test_data_streamed_from_the_host_gives_the_curve_of_data_on_the_device(data,
     whole, _ = finished(data, model="fcnn")
     monkeypatch.setattr(paths, "_on_device", lambda *_: None)
     monkeypatch.setattr("tsgd_workers.image.data.WINDOW_BYTES", 1)
-    monkeypatch.setattr(paths._slot, "plan", None)
+    slot.forget_engines()
     streamed, _ = finished(data, model="fcnn")
     assert (streamed.details["path"], "data" in streamed.details) == ("graph", True)
     assert losses(streamed) == pytest.approx(losses(whole), rel=1e-3)

@@ -120,7 +120,7 @@ def test_a_wrong_argument_is_refused_at_submission(parameters, message):
 
 def test_a_model_learns_on_the_fast_path_and_depends_on_its_seed_alone():
     first, other, again = (trained(Kept(seed), model="net", ur=0.1) for seed in (1, 2, 1))
-    assert first.details == {"precision": "fp32", "path": "eager"}
+    assert (first.details["path"], "fallback" in first.details) == ("eager", False)
     assert first.history == again.history != other.history
     assert first.history[-1]["test_accuracy"] > 0.5
     assert first.weights["spare"].tolist() == [1, 1, 1]
@@ -178,7 +178,7 @@ def test_weights_that_meet_only_padding_get_no_gradient_on_small_images(monkeypa
     assert (last.stride, engine.blueprint.precision, "narrower" in why) == ((2, 2), "fp32", True)
     assert grad.count_nonzero() == grad[..., 1, 1].count_nonzero() > 0
     with pytest.raises(SweepError, match="Use auto or fp32"):
-        paths.build(dataclasses.replace(plan, precision="bf16"), None)
+        paths.build(dataclasses.replace(plan, precision_is_auto=False), None)
 
 
 def test_the_names_are_torchvisions():

@@ -14,7 +14,7 @@ class Card(ctypes.Structure):
     """A card's settings. README.md explains each."""
 
     _fields_ = (
-        *((name, ctypes.c_double) for name in ("capability", "replay_seconds")),
+        *((name, ctypes.c_double) for name in ("capability", "replay_seconds", "launch_seconds")),
         *((name, ctypes.c_int64) for name in ("memory", "streams", "full", "lost")),
     )
 

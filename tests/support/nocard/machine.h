@@ -11,7 +11,7 @@
 
 // Card and Usage are files that each process maps. __init__.py declares the same fields.
 struct Card {
-  double capability, replay_seconds;
+  double capability, replay_seconds, launch_seconds;
   int64_t memory, streams, full, lost;
 };
 

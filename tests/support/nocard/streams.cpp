@@ -287,8 +287,9 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
   CHECK(use_device());
   CHECK(check_not_captured(stream, __func__));
   device().usage->replays++;
-  device().usage->launches += reinterpret_cast<cudaGraph_t>(executable)->launches;
-  device().submit(stream, device().card->replay_seconds);
+  size_t launches = reinterpret_cast<cudaGraph_t>(executable)->launches;
+  device().usage->launches += launches;
+  device().submit(stream, device().card->replay_seconds + launches * device().card->launch_seconds);
   return cudaSuccess;
 }
 

@@ -1,8 +1,13 @@
-"""Runs share a GPU, but capturing a graph or compiling needs it, and torch, to itself."""
+"""Runs share a GPU, but they all pause while a graph is captured or a step is timed."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+# Called again and again during a wait, so that the run shows that it is alive and hears of a
+# request to stop. It ends the wait by raising.
+Waiting = Callable[[], None]
+POLL_SECONDS = 0.1
 
 
 class Gate:
@@ -10,23 +15,23 @@ class Gate:
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self._sharing = 0
+        self._sharing: set[int] = set()
         self._wanting_it_alone = 0
         self._alone = threading.Lock()
 
     @contextmanager
-    def shared(self) -> Iterator[None]:
-        self._enter()
+    def shared(self, waiting: Waiting) -> Iterator[None]:
+        self._enter(waiting)
         try:
             yield
         finally:
             self._leave()
 
-    def step_aside(self) -> None:
+    def step_aside(self, waiting: Waiting) -> None:
         """Call often while inside `shared`. It costs nothing unless someone waits."""
-        if self._wanting_it_alone:
+        if self._wanting_it_alone and threading.get_ident() in self._sharing:
             self._leave()
-            self._enter()
+            self._enter(waiting)
 
     @contextmanager
     def alone(self) -> Iterator[None]:
@@ -41,12 +46,18 @@ class Gate:
                 self._wanting_it_alone -= 1
                 self._changed.notify_all()
 
-    def _enter(self) -> None:
-        with self._changed:
-            self._changed.wait_for(lambda: not self._wanting_it_alone)
-            self._sharing += 1
+    def _enter(self, waiting: Waiting) -> None:
+        while True:
+            with self._changed:
+                if self._changed.wait_for(lambda: not self._wanting_it_alone, POLL_SECONDS):
+                    self._sharing.add(threading.get_ident())
+                    return
+            waiting()
 
     def _leave(self) -> None:
         with self._changed:
-            self._sharing -= 1
+            self._sharing.discard(threading.get_ident())
             self._changed.notify_all()
+
+
+gate = Gate()

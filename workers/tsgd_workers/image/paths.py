@@ -1,13 +1,11 @@
-"""Gives a run the fastest engine that its device can be trusted with, and keeps it warm."""
+"""Builds the fastest engine that a device can be trusted with."""
 
 import functools
 import gc
 import math
 import pickle
 import random
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,27 +14,24 @@ import torch
 from tsgd_sweep import Run, SweepError
 from tsgd_sweep.image import ImageRun
 from tsgd_workers.image import cpu
-from tsgd_workers.image.data import Images, load_images
+from tsgd_workers.image.data import Images
 from tsgd_workers.image.engine import Blueprint, Engine
-from tsgd_workers.image.gate import Gate
-from tsgd_workers.image.graphs import Batches, Capture, GraphEngine, cuda_capture
+from tsgd_workers.image.graphs import Batches, Capture, GraphEngine
 from tsgd_workers.image.narrow import has_narrow_convolution
 from tsgd_workers.image.networks import Network
 from tsgd_workers.image.precision import choose_precision
-from tsgd_workers.image.verify import verify
+from tsgd_workers.image.verify import plain_form, verified
 from tsgd_workers.memory import is_out_of_memory
 from tsgd_workers.optim.rules import RULES, Rule
 
 SCORE_BATCH = {"cpu": 128, "cuda": 1000}
-# A shorter run would be over before the compiler was.
-COMPILE_FROM_STEPS = 1000
 NARROW = (
     "on the CPU, torch's bf16 gradient is wrong for a convolution whose input is narrower than "
     "its stride, as one is with these images"
 )
 
-gate = Gate()
-_loading = threading.Lock()
+Forms = dict[str, Callable[[], Engine]]  # What makes each engine, by name and fastest first.
+NewCapture = Callable[[], Capture] | None  # None on a device that has no graphs.
 
 
 @dataclass(frozen=True)
@@ -51,46 +46,11 @@ class Plan:
     precision_is_auto: bool  # Then fp32 may take its place, where the model cannot use it.
     rule: Rule
     batches: Batches
-    compiled: bool
 
     @property
     def trial_batch(self) -> int:
         """For a step that only shows what the model does."""
         return min(self.batches.train[0], 4)
-
-
-class _Slot(threading.local):
-    """What a training thread keeps from one run to the next."""
-
-    plan: Plan | None = None
-    engine: Engine | None = None
-    stream: torch.cuda.Stream | None = None
-    fallback = ""
-
-
-_slot = _Slot()
-
-
-@contextmanager
-def engine_for(run: Run, params: ImageRun) -> Iterator[Engine]:
-    """While it holds the engine, the caller must call `gate.step_aside()` between batches."""
-    with _loading:
-        plan = plan_for(load_images(params.dataset, run.dataset_file), run, params)
-    if plan != _slot.plan:
-        with gate.alone(), _own_stream(plan.device):
-            _slot.plan = _slot.engine = None
-            _slot.engine, _slot.fallback = build(
-                plan, cuda_capture if plan.device == "cuda" else None
-            )
-            _slot.plan = plan
-    assert _slot.engine is not None
-    run.describe(precision=_slot.engine.blueprint.precision, path=_slot.engine.path)
-    if _slot.engine.blueprint.images.source:
-        run.describe(data="streamed from the host's memory")
-    if _slot.fallback:
-        run.describe(fallback=_slot.fallback)
-    with gate.shared(), _own_stream(plan.device):
-        yield _slot.engine
 
 
 def score_batch(device: str, params: ImageRun) -> int:
@@ -110,7 +70,6 @@ def plan_for(images: Images, run: Run, params: ImageRun) -> Plan:
         ),
         columns=1 if params.augment == "none" else 4,
     )
-    compiled = params.steps >= COMPILE_FROM_STEPS
     is_auto = params.precision == "auto"
     return Plan(
         images,
@@ -120,13 +79,12 @@ def plan_for(images: Images, run: Run, params: ImageRun) -> Plan:
         is_auto,
         RULES[params.optimizer],
         batches,
-        compiled,
     )
 
 
-def build(plan: Plan, new_capture: Callable[[], Capture] | None) -> tuple[Engine, str]:
-    """The fastest engine that agrees with the plain one, and why any faster one was passed over."""
-    _release_memory(plan.device)
+def build(plan: Plan, new_capture: NewCapture) -> tuple[Engine, str]:
+    """The fastest engine that needs no compiler, and why any faster one was passed over."""
+    release_memory(plan.device)
     largest_batch = max(plan.batches.train + plan.batches.score)
     images = _on_device(plan.images, plan.device) or plan.images.window(plan.device, largest_batch)
     causes: list[str] = []
@@ -140,7 +98,7 @@ def build(plan: Plan, new_capture: Callable[[], Capture] | None) -> tuple[Engine
         blueprint = replace(blueprint, precision="fp32")
         causes.append(f"bf16 was not used ({NARROW}).")
     on_cpu = plan.device == "cpu" and not new_capture
-    for name, make in cpu.candidates(blueprint, plan.compiled).items() if on_cpu else ():
+    for name, make in cpu.candidates(blueprint, False).items() if on_cpu else ():
         try:
             _try_step(engine := make(), plan.trial_batch)
             return engine, " ".join(causes)
@@ -153,14 +111,37 @@ def build(plan: Plan, new_capture: Callable[[], Capture] | None) -> tuple[Engine
         new_capture = None
     if new_capture is None:
         return Engine(blueprint), " ".join(causes)
-    torch.backends.cudnn.benchmark = True
-    for compiled in [True, False] if plan.compiled else [False]:
+    graph = functools.partial(GraphEngine, blueprint, plan.batches, new_capture(), compiled=False)
+    engine_or_none, why = first_verified({"The graph": graph}, blueprint, plan.batches)
+    return engine_or_none or Engine(blueprint), " ".join([*causes, *why])
+
+
+def compiled_forms(engine: Engine, batches: Batches, new_capture: NewCapture) -> Forms:
+    """The compiled engines that could replace one from `build`."""
+    blueprint = plain_form(engine.blueprint)
+    if isinstance(engine, GraphEngine) and new_capture:
+        return {"The compiled graph": lambda: GraphEngine(blueprint, batches, new_capture(), True)}
+    if engine.device.type != "cpu":
+        return {}
+    uncompiled = cpu.candidates(blueprint, False)
+    forms = cpu.candidates(blueprint, True)
+    return {name: make for name, make in forms.items() if name not in uncompiled}
+
+
+def first_verified(
+    forms: Forms, blueprint: Blueprint, batches: Batches
+) -> tuple[Engine | None, list[str]]:
+    """The first of these engines that agrees with fp32, and why each before it was passed over."""
+    device = blueprint.images.pixels.device.type
+    causes: list[str] = []
+    for name, make in forms.items():
         try:
-            return _verified(blueprint, plan.batches, new_capture(), compiled), " ".join(causes)
+            return verified(make, blueprint, batches), causes
         except Exception as error:
-            causes.append(_passed_over(f"The {'compiled ' * compiled}graph", error))
-        _release_memory(plan.device)
-    return Engine(blueprint), " ".join(causes)
+            causes.append(_passed_over(name, error))
+        finally:
+            release_memory(device)
+    return None, causes
 
 
 def _trainable(fastest: Blueprint, plan: Plan, causes: list[str]) -> Blueprint:
@@ -214,13 +195,6 @@ def _passed_over(what: str, error: Exception) -> str:
     return f"{what} was not used ({cause})."
 
 
-def _verified(blueprint: Blueprint, batches: Batches, capture: Capture, compiled: bool) -> Engine:
-    engine = GraphEngine(blueprint, batches, capture, compiled)
-    verify(engine, batches)
-    _release_memory(engine.device.type)
-    return engine
-
-
 @functools.lru_cache(maxsize=1)
 def _on_device(images: Images, device: str) -> Images | None:
     """None if they would take more than half of what is free."""
@@ -231,17 +205,9 @@ def _free_bytes(device: str) -> float:
     return torch.cuda.mem_get_info()[0] if device == "cuda" else math.inf
 
 
-def _release_memory(device: str) -> None:
+def release_memory(device: str) -> None:
     """Old graphs must be gone before the next capture on their stream: in some torch releases,
     destroying one frees the cuBLAS workspace of all graphs captured there."""
     gc.collect()
     if device == "cuda":
         torch.cuda.empty_cache()
-
-
-def _own_stream(device: str) -> AbstractContextManager[object]:
-    if device != "cuda":
-        return nullcontext()
-    # Streams come from a pool, in turn. The high-priority pool is one the compiler never uses.
-    _slot.stream = _slot.stream or torch.cuda.Stream(priority=-1)
-    return torch.cuda.stream(_slot.stream)

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor
@@ -12,24 +13,45 @@ from tsgd_sweep.image import IMAGE, ImageRun
 from tsgd_sweep.workload import State
 from tsgd_workers.image.data import Images, epoch_rows, splits
 from tsgd_workers.image.engine import Engine
-from tsgd_workers.image.paths import engine_for, gate, score_batch
+from tsgd_workers.image.gate import gate
+from tsgd_workers.image.paths import score_batch
+from tsgd_workers.image.seeding import OwnGenerator
+from tsgd_workers.image.slot import Start, Turn, turn_for
+from tsgd_workers.image.streams import Pace, finish
 from tsgd_workers.optim.rules import numbers_for
 
 
 @workload(metric=IMAGE.metric, goal=IMAGE.goal, version=IMAGE.version)
 def image(run: Run, params: ImageRun) -> None:
-    with engine_for(run, params) as engine:
-        train(run, params, engine)
-        run.keep(engine.model.state_dict)
+    saved = run.restore() or {}
+    # Older checkpoints do not say whether their steps were compiled. On a CPU, none was.
+    start = Start(saved["step"], saved.get("compiled", False)) if saved else Start(0, None)
+
+    def waiting() -> None:
+        """If the run must stop before its first step, it hands back the state that it was given."""
+        run.progress(start.step / params.steps)
+        run.checkpoint(lambda: saved)
+
+    with turn_for(run, params, start, waiting) as turn:
+        _train(run, params, saved, turn)
+        run.keep(turn.engine.model.state_dict)
 
 
 def train(run: Run, params: ImageRun, engine: Engine) -> None:
+    """The same run on an engine of the caller's choice, such as one to compare with."""
+    _train(run, params, run.restore() or {}, Turn(engine))
+
+
+def _train(run: Run, params: ImageRun, saved: State, turn: Turn) -> None:
+    engine = turn.engine
     step = recorded = 0  # Steps taken, and how many of them the last record covers.
-    if saved := run.restore() or {}:
+    if saved:
         engine.load(saved["tensors"])
         step, recorded = saved["step"], saved["recorded"]
     else:
-        engine.reset(run.seed)
+        shares_process = engine.blueprint.network.is_paper_model
+        with OwnGenerator(run.seed) if shares_process else nullcontext():
+            engine.reset(run.seed)
     generators = _generators(engine)
     for kind, generator in generators.items():
         generator.manual_seed(run.seed + 2**31)  # Not the numbers that drew the weights.
@@ -38,12 +60,19 @@ def train(run: Run, params: ImageRun, engine: Engine) -> None:
 
     def state() -> State:
         random = {kind: generator.get_state() for kind, generator in generators.items()}
-        return {"tensors": engine.state(), "step": step, "recorded": recorded, "random": random}
+        position = {"step": step, "recorded": recorded, "compiled": turn.compiled}
+        return {"tensors": engine.state(), "random": random, **position}
 
-    def between_batches() -> None:
-        gate.step_aside()
+    def answer_worker() -> None:
         run.progress(step / params.steps)
         run.checkpoint(state)
+
+    pace = Pace(engine.device)
+
+    def between_batches() -> None:
+        pace.after_batch()
+        answer_worker()
+        gate.step_aside(answer_worker)
 
     images = engine.blueprint.images
     held_out = splits(images.source or images, params)
@@ -51,6 +80,7 @@ def train(run: Run, params: ImageRun, engine: Engine) -> None:
     per_epoch = params.steps // params.epochs
     while recorded < params.steps:
         due = min(recorded + (params.record_every or per_epoch), params.steps)
+        engine = turn.fastest_engine()
         engine.model.train()
         for rows, numbers in itertools.islice(feed, due - step):
             engine.step(rows, numbers)
@@ -99,5 +129,6 @@ def _feed(
 
 
 def _means(split: str, totals: Tensor) -> dict[str, float]:
+    finish(totals.device)
     loss, correct, count = totals.tolist()
     return {f"{split}_loss": loss / count, f"{split}_accuracy": correct / count}
