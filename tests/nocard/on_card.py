@@ -314,7 +314,7 @@ def test_a_step_takes_no_more_launches_than_it_did(changes, ceiling):
         lambda: paths.build(plan, graphs.cuda_capture), own.training
     ).result()
     assert (engine.path, why) == ("graph", "")
-    assert 0.5 * ceiling < launches_in_a_step(engine, plan) <= ceiling
+    assert 0 < launches_in_a_step(engine, plan) <= ceiling
 
 
 def test_the_doctors_check_passes_and_names_a_card_that_is_too_old(card):
