@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-gpu chaos lint bench bench-service
+.PHONY: demo test test-gpu gpu-report chaos lint bench bench-service
 
 demo: .venv/installed
 	$(BIN)/tsgd-sweep demo
@@ -12,6 +12,11 @@ test: .venv/installed-dev
 
 test-gpu: .venv/installed-dev
 	$(BIN)/pytest -m gpu --confcutdir tests/gpu tests/gpu
+
+# It installs nothing, so it also runs where there is only torch and what a worker needs.
+gpu-report:
+	PYTHONPATH=$(CURDIR)/sweep:$(CURDIR)/workers:$(CURDIR)/api:$(CURDIR)/dashboards$${PYTHONPATH:+:$$PYTHONPATH} \
+	$(or $(wildcard $(BIN)/python),$(PYTHON)) -m benchmarks.gpu_report $(if $(DATA),--data "$(DATA)")
 
 chaos: .venv/installed-dev
 	$(BIN)/pytest -m chaos -s

@@ -29,7 +29,10 @@ def main(turn: dict) -> None:
     warm_up, params = (ImageRun(**turn[key]) for key in ("warm_up", "params"))
     with ExitStack() as stack:
         contender = make(stack, turn["name"], Path(turn["file"]), turn["device"])
-        contender.sweep(warm_up, list(range(1, turn["warm_up_runs"] + 1)))
+        if turn["name"].startswith("product"):
+            contender.warm_up(params, turn["slots"])
+        else:
+            contender.sweep(warm_up, [1])
         ready_at = time.time()
         accuracies = contender.sweep(params, list(range(1, turn["runs"] + 1)))
         timing = {"ready_at": ready_at, "seconds": time.time() - ready_at, "accuracies": accuracies}

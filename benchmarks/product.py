@@ -4,6 +4,7 @@ import os
 import queue
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -13,8 +14,16 @@ from tsgd_sweep.protocol import Claim, ClaimReply, Renewal
 from tsgd_sweep.settings import Settings
 from tsgd_workers.devices import Wanted, find_devices
 from tsgd_workers.plugins.library import Library
-from tsgd_workers.presence import Orders
+from tsgd_workers.presence import LONGEST_BEAT_SECONDS, Orders
 from tsgd_workers.worker import Worker
+
+# The product compiles only for work that repays it. So it warms up on the start of a long sweep,
+# until every slot is training on the path that it will keep to.
+WARM_UP_RUNS = 1_000
+
+
+def is_warm(details: dict[str, str]) -> bool:
+    return "path" in details and not details["compiling"].startswith("Compiling")
 
 
 class Served(ExitStack):
@@ -37,11 +46,22 @@ class Served(ExitStack):
         self.callback(process.terminate)
         return process
 
+    def warm_up(self, params: ImageRun, slots: int) -> None:
+        sweep = self.client.submit(_sweep_file(params, WARM_UP_RUNS))
+        while sum(is_warm(run.details) for run in self._begun(sweep)) < slots:
+            if sweep.refresh().finished_at:
+                raise RuntimeError(sweep.error)
+            time.sleep(0.2)
+        sweep.cancel()
+        time.sleep(LONGEST_BEAT_SECONDS + 1)  # By then the worker has dropped those runs.
+
+    def _begun(self, sweep):
+        return [run for run in sweep.records(state="running") if run.progress] + sweep.records(
+            state="complete"
+        )
+
     def sweep(self, params: ImageRun, seeds: list[int]) -> list[float]:
-        given = params.model_dump(include=set(ImageParams.model_fields) - {"gamma"} | {"width"})
-        return [
-            run.value for run in self.finish({"seeds": seeds, "parameters": given, "reuse": False})
-        ]
+        return [run.value for run in self.finish(_sweep_file(params, seeds))]
 
     def finish(self, sweep_file: dict):
         sweep = self.client.submit(sweep_file)
@@ -54,12 +74,18 @@ class Served(ExitStack):
         return runs
 
 
+def _sweep_file(params: ImageRun, seeds: int | list[int]) -> dict:
+    given = params.model_dump(include=set(ImageParams.model_fields) - {"gamma"} | {"width"})
+    return {"seeds": seeds, "parameters": given, "reuse": False}
+
+
 class Unserved(ExitStack):
     """The real worker and trainer processes, with a queue in place of their link to the service."""
 
     def __init__(self, file: Path, device: str, slots: int | None):
         super().__init__()
         self._file, self._waiting, self._ended, self._last = file, queue.Queue(), queue.Queue(), {}
+        self._details = {}
         found, home = find_devices(Wanted(device, slots)), file.parents[1]
         self.callback(found.root.close)
         library = Library([], home, found.root, {})
@@ -67,6 +93,12 @@ class Unserved(ExitStack):
         self.callback(worker.close)
         self.callback(orders.stopping.set)
         worker.start()
+
+    def warm_up(self, params: ImageRun, slots: int) -> None:
+        seeds = list(range(1, slots + 1))
+        self.sweep(params, seeds)
+        while not all(is_warm(self._details[seed]) for seed in seeds):
+            self.sweep(params, seeds)
 
     def sweep(self, params: ImageRun, seeds: list[int]) -> list[float]:
         for seed in seeds:
@@ -83,13 +115,14 @@ class Unserved(ExitStack):
             return ClaimReply(wait_seconds=0.05)
         times = Settings().model_dump(include={"checkpoint_seconds", "hang_seconds"})
         ids = {"run_id": seed, "sweep_id": 0, "token": request.token, "seed": seed}
-        given = {"imports_key": request.token, "runs_alike": 1 + self._waiting.qsize()}
+        given = {"imports_key": request.token, "runs_alike": 100 * WARM_UP_RUNS}
         claim = Claim(
             workload="image", params=params, dataset=None, checkpoints=[], **ids, **times, **given
         )
         return ClaimReply(claim=claim)
 
     def report(self, run_id, report):
+        self._details[run_id] = report.details
         if report.records:
             self._last[run_id] = report.records[-1]
         if report.outcome:

@@ -6,6 +6,7 @@ python -m benchmarks.throughput [--data FOLDER] [--case NAME] [--contender NAME]
 import argparse
 import contextlib
 import json
+import math
 import statistics
 import sys
 import tempfile
@@ -18,6 +19,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.cases import CASES, PARITY, Case, add_data
+from benchmarks.limited import run_limited
 from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.protocol import Dataset
 from tsgd_workers.devices import Wanted, find_devices
@@ -39,38 +41,39 @@ class Turn:
     accuracies: list[float]
 
 
-def take_turn(name: str, case: Case, data: Dataset, home: Path, slots: int) -> Turn:
+def take_turn(
+    name: str, case: Case, data: Dataset, home: Path, slots: int, seconds: float = math.inf
+) -> Turn:
     slots = (int(name.partition(":")[2] or slots)) if name.startswith("product") else 1
-    if DEVICE == "cuda":
-        # The product compiles only for a run of full length; the baselines need just their shapes.
-        warm_up = case.resolved(data, **({} if name.startswith("product") else {"epochs": 1}))
-    else:
-        few = 2 * case.batch_size + case.images % case.batch_size
-        warm_up = case.resolved(data, epochs=1, train_size=few)
-    runs = case.runs or 2 * slots
+    # The baselines warm up on just the shapes of their batches.
+    few = (
+        {}
+        if DEVICE == "cuda"
+        else {"train_size": 2 * case.batch_size + case.images % case.batch_size}
+    )
+    runs, log = case.runs or 2 * slots, home / f"{name}.log"
     turn = {
         "name": name,
         "device": DEVICE,
         "file": str(Datasets(home).file(data.digest)),
-        "warm_up": warm_up.model_dump(),
-        "warm_up_runs": slots,
+        "warm_up": case.resolved(data, epochs=1, **few).model_dump(),
+        "slots": slots,
         "params": case.resolved(data).model_dump(),
         "runs": runs,
-        "result": str(home / "result.json"),
+        "result": str(result := log.with_suffix(".json")),
     }
-    idle, peak, launched = gpu_bytes(), 0, time.time()
-    with (home / "log").open("w") as log:
-        command = [sys.executable, "-m", "benchmarks.contender", json.dumps(turn)]
-        process = psutil.Popen(command, stdout=log, stderr=log)
-        while True:
-            with contextlib.suppress(psutil.TimeoutExpired):
-                status = process.wait(2)
-                break
-            peak = max(peak, gpu_bytes() - idle if DEVICE == "cuda" else host_bytes(process))
-    if status:
-        raise RuntimeError((home / "log").read_text()[-2000:])
-    timing = json.loads((home / "result.json").read_text())
-    return Turn(timing["ready_at"] - launched, timing["seconds"] / runs, peak, timing["accuracies"])
+    idle, memory, launched = gpu_bytes(), [0], time.time()
+
+    def watch(process):
+        memory.append(gpu_bytes() - idle if DEVICE == "cuda" else host_bytes(process))
+
+    command = [sys.executable, "-m", "benchmarks.contender", json.dumps(turn)]
+    if problem := run_limited(command, log, seconds, watch):
+        raise RuntimeError(f"{problem}\n{log.read_text()[-2000:]}")
+    timing = json.loads(result.read_text())
+    return Turn(
+        timing["ready_at"] - launched, timing["seconds"] / runs, max(memory), timing["accuracies"]
+    )
 
 
 def gpu_bytes() -> int:
@@ -107,10 +110,13 @@ def flops_per_epoch(case: Case, data: Dataset) -> float:
     return (counter.get_total_flops() * data.train + forward * data.test) / 2
 
 
-def print_case(case: Case, data: Dataset, turns: dict[str, list[Turn]], rate: float) -> None:
+def table_of(case: Case, data: Dataset, turns: dict[str, list[Turn]], rate: float) -> str:
     seconds = {name: statistics.median(t.seconds_per_run for t in turns[name]) for name in turns}
-    print("| Contender | Runs an hour (range) | s per epoch | Start-up, s | Peak GB ", end="")
-    print("| × usual | × hand-tuned | Of matrix rate |\n" + "| --- " * 8 + "|")
+    lines = [
+        "| Contender | Runs an hour (range) | s per epoch | Start-up, s | Peak GB | × usual "
+        "| × hand-tuned | Of matrix rate |",
+        "| --- " * 8 + "|",
+    ]
     for name, taken in turns.items():
         hourly = [3600 / turn.seconds_per_run for turn in taken]
         epoch = seconds[name] / case.epochs
@@ -126,10 +132,11 @@ def print_case(case: Case, data: Dataset, turns: dict[str, list[Turn]], rate: fl
             ),
             f"{flops_per_epoch(case, data) / epoch / rate:.0%}",
         ]
-        print(f"| {' | '.join(cells)} |")
+        lines.append(f"| {' | '.join(cells)} |")
     for name, (turn, *_) in turns.items():
         each = ", ".join(f"{accuracy:.4f}" for accuracy in turn.accuracies)
-        print(f"{name}: test accuracy {statistics.mean(turn.accuracies):.4f} (by seed: {each})")
+        lines.append(f"\n{name}: test accuracy {statistics.mean(turn.accuracies):.4f} ({each})")
+    return "\n".join(lines)
 
 
 def main() -> None:
@@ -158,8 +165,7 @@ def main() -> None:
                     except RuntimeError as error:
                         print(f"{name} failed, and is left out:\n{error}")
                         del turns[name]
-        print_case(case, data, turns, rate)
-        sys.stdout.flush()
+        print(table_of(case, data, turns, rate), flush=True)
 
 
 if __name__ == "__main__":

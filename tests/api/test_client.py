@@ -98,7 +98,7 @@ def test_run_needs_no_service_and_leaves_a_report(bare):
         "workload: trouble\nseeds: 2\nparameters: {kind: [none, odd]}"
     )
     done = bare.run("run", "s.yaml", "--plugin", PLUGINS, "--out", "out")
-    assert (done.returncode, "kind: sensitive" in done.stdout) == (0, True), done.stderr
+    assert (done.returncode, "kind: inconclusive" in done.stdout) == (0, True), done.stderr
     rows = csv.DictReader(io.StringIO((bare.folder / "out/runs.csv").read_text()))
     assert [row["value"] for row in rows] == ["1.0", "0.5", "1.0", "0.5"]
     assert optuna.load_study(study_name=None, storage=bare.database_url).best_value == 0.5

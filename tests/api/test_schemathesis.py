@@ -9,7 +9,7 @@ def test_no_request_that_the_schema_suggests_gets_a_5xx(site):
     site.submit(parameters={"ur": [0.1, 0.2]})
     options = [
         "--checks=not_a_server_error,response_schema_conformance",
-        "--exclude-path-regex=/events$",  # It never ends.
+        "--exclude-path-regex=/(events|looks)$",  # They wait for something to happen.
         f"--header={VERSION_HEADER}: {VERSION}",
         "--max-examples=25",
         "--seed=1",

@@ -55,13 +55,13 @@ class Monkey:
         index = self.random.randrange(len(self.workers))
         worker, members = self.workers[index], family(self.workers[index])
         with contextlib.suppress(psutil.NoSuchProcess):
-            busy = len(members) == 2 and (self.site.folder / f"busy-{members[1].pid}").exists()
+            busy = any((self.site.folder / f"busy-{member.pid}").exists() for member in members)
             if not busy or members[0].status() == psutil.STATUS_STOPPED:
                 return False
             if fault == "freeze a worker":
                 self.freeze(members)
             elif fault == "kill a trainer":
-                members[1].kill()
+                self.random.choice(members[1:]).kill()  # Or a fork server above it.
             else:
                 worker.kill() if fault == "kill a worker" else worker.terminate()
                 self.workers[index] = self.site.worker()

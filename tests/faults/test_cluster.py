@@ -19,10 +19,10 @@ from tsgd_sweep.errors import Conflict, Unavailable
 from tsgd_sweep.protocol import ClaimReply, Renewal, Report
 from tsgd_sweep.store.tables import RunRow
 from tsgd_sweep.version import VERSION
-from tsgd_workers import worker as worker_module
 from tsgd_workers.devices import Device
-from tsgd_workers.host import Host
-from tsgd_workers.messages import Survey
+from tsgd_workers.plugins.library import Library
+from tsgd_workers.presence import Orders
+from tsgd_workers.worker import Worker
 
 
 def metrics(url):
@@ -247,7 +247,7 @@ def test_a_dead_worker_leaves_the_metrics_after_a_day(desk):
         assert [sample.value for sample in silence.samples] == expected
 
 
-def test_an_idle_worker_that_is_to_exit_gives_up_on_a_service_that_has_gone(monkeypatch):
+def test_an_idle_worker_that_is_to_exit_gives_up_on_a_service_that_has_gone(monkeypatch, tmp_path):
     class Gone:
         def register(self, *_):
             pass
@@ -261,13 +261,10 @@ def test_an_idle_worker_that_is_to_exit_gives_up_on_a_service_that_has_gone(monk
         def claim(self, _):
             raise Unavailable("It is gone.")
 
-    monkeypatch.setattr(worker_module, "PATIENCE_SECONDS", 0.1)
-    monkeypatch.setattr(Host, "trainer", lambda _: None)
-    device, orders = (
-        Device("cpu", "cpu", 2, 2, {}, "fp32"),
-        worker_module.Orders(exit_when_idle=True),
-    )
-    (worker := worker_module.Worker(Gone(), device, Survey([], [], [], ""), [], orders)).start()
+    monkeypatch.setattr("tsgd_workers.presence.PATIENCE_SECONDS", 0.1)
+    device, orders = Device("cpu", "cpu", "cpu", 2, 2, ("fp32",)), Orders(exit_when_idle=True)
+    library = Library([], tmp_path, None, {})
+    (worker := Worker(Gone(), device, None, library, orders, tmp_path)).start()
     until(lambda: not worker.working, 30)
     worker.close()
-    assert str(worker.refusal) == "It is gone."
+    assert str(worker.failure) == "It is gone."

@@ -301,8 +301,8 @@ def launches_in_a_step(engine, plan):
     ("changes", "ceiling"),
     [
         ({}, 360),
-        ({"precision": "fp16"}, 683),
-        ({"optimizer": "adabound"}, 490),
+        ({"precision": "fp16"}, 308),
+        ({"optimizer": "adabound"}, 372),
         ({"model": "fcnn"}, 86),
     ],
 )

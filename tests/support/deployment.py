@@ -115,10 +115,10 @@ class Deployment:
     def start(self, *arguments, env=(), **settings):
         return self.spawn([COMMAND, *map(str, arguments)], self.environment(**settings) | dict(env))
 
-    def run(self, *arguments, **settings):
+    def run(self, *arguments, env=(), **settings):
         return subprocess.run(
             [COMMAND, *map(str, arguments)],
-            env=self.environment(**settings),
+            env=self.environment(**settings) | dict(env),
             cwd=self.folder,
             capture_output=True,
             text=True,

@@ -72,7 +72,10 @@ class Desk:
             slots=1,
             precision=self.precision,
             workloads=list(offers),
-            versions=[*itertools.chain(*offers.values()), precision_offer(self.precision)],
+            versions=[
+                *itertools.chain(*offers.values()),
+                *map(precision_offer, {self.precision, "fp32"}),
+            ],
             plugins=[plugin],
         )
         self.service.roster.register(self.worker, worker)

@@ -111,7 +111,7 @@ def test_what_a_release_stored_opens_whole_and_carries_on(
     assert [trial.value for trial in desk.study(1).trials] == expected["optuna"]
 
     # The last sweep was stopped in the middle of a run, on an added data set.
-    desk.new_worker(models=[model_of(dropper).schema])
+    desk.new_worker(precision="bf16", models=[model_of(dropper).schema])
     monkeypatch.setitem(FACTORIES, "dropper", dropper)
     resumed = desk.claim()
     checkpoint = desk.service.files.find_checkpoint(resumed.run_id, resumed.checkpoints[0].digest)

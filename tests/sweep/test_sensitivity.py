@@ -45,7 +45,8 @@ def assess(parameters, outcome, **keys):
         )
         for number, each in enumerate(planned.configurations)
     ]
-    return sensitivity(Results(planned.spec, trials, lambda _: []))
+    # Each seed takes its own way to its result.
+    return sensitivity(Results(planned.spec, trials, lambda run: [{"accuracy": run.seed}]))
 
 
 def noisy(random, mean, noise):

@@ -26,7 +26,8 @@ CASES = {
     "dampened": {"gamma": 1.2, "dampening": 0.5, "weight_decay": 0.5},
     "stepped": {"optimizer": "sgdm", "step_lr": 0.7, "switch": 0.3},
 } | {name: {"optimizer": name} for name in DEFAULTS}
-TOLERANCE = 2e-4
+# Relative, for losses. With BatchNorm, one ReLU that tips the other way moves a loss by 1e-3.
+TOLERANCES = dict.fromkeys(CASES, 1e-4) | {"resnet18": 5e-3}
 
 
 def curve(changes, seed=3):
@@ -34,18 +35,21 @@ def curve(changes, seed=3):
     return run.history
 
 
-def agrees(actual, expected):
+def agrees(actual, case):
     """Rounding can tip a few images, so accuracies get more room than losses."""
 
     def near(name, value):
-        return pytest.approx(value, abs=0.02 if "accuracy" in name else TOLERANCE * abs(value))
+        return pytest.approx(
+            value, abs=0.02 if "accuracy" in name else TOLERANCES[case] * abs(value)
+        )
 
+    expected = json.loads(FILE.read_text())[case]
     return actual == [{name: near(name, value) for name, value in r.items()} for r in expected]
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_experiment_is_that_of_its_declared_version(case):
-    assert agrees(curve(CASES[case]), json.loads(FILE.read_text())[case])
+    assert agrees(curve(CASES[case]), case)
 
 
 @pytest.mark.parametrize(
@@ -53,7 +57,7 @@ def test_the_experiment_is_that_of_its_declared_version(case):
     [({}, 4), ({"ur": 0.09}, 3), ({"weight_decay": 0}, 3), ({"transition": 0.75}, 3)],
 )
 def test_a_small_change_to_the_experiment_would_be_noticed(change, seed):
-    assert not agrees(curve(change, seed), json.loads(FILE.read_text())["tsgd"])
+    assert not agrees(curve(change, seed), "tsgd")
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ class Capacity:
         self._tuner = SlotTuner(device.card, device.slots, home) if device.is_tuned else None
         self._limit = device.slots  # Lowered after a fault.
         self._last_kind: str | None = None
+        self._is_compiled = False  # As the latest run to make progress was, or is about to be.
         self.warning = ""
 
     @property
@@ -42,18 +43,23 @@ class Capacity:
             if other is not attempt:
                 attempt.concurrent_runs = other.concurrent_runs = max(2, len(self._attempts))
         if self._tuner and attempt.claim.is_paper_model:
-            before, self._last_kind = self._last_kind, kind_of(attempt.claim)
+            before, self._last_kind = self._last_kind, kind_of(attempt.claim, self._is_compiled)
             if before != self._last_kind:
                 log.info("%s", self.choice)
 
     def advance(self, slot: int, share: float) -> None:
         """The run in `slot` has done this much more of its work."""
-        running = self._kinds()
-        if not self._tuner or slot not in running:
+        if not self._tuner or not (attempt := self._attempts[slot]).claim.is_paper_model:
             return
-        if len(running) < len(self._attempts):  # Other code is on the card too.
+        state = attempt.outbox.details.get("compiling", "")
+        self._is_compiled = state.startswith(("Compiling", "Compiled"))
+        running = self._kinds()
+        self._last_kind = running[slot]
+        # The compiler, or other code on the card, would be measured too.
+        if state.startswith("Compiling") or len(running) < len(self._attempts):
             self._tuner.interrupt()
-        steps = share * float(self._attempts[slot].claim.params["steps"] or 0)
+            return
+        steps = share * float(attempt.claim.params["steps"] or 0)
         if self._tuner.observe(slot, steps, running, time.monotonic()):
             log.info("%s", self._tuner.explanation(running[slot]))
             for surplus in list(self._attempts.values())[self.slots :]:
@@ -81,4 +87,8 @@ class Capacity:
 
     def _kinds(self) -> dict[int, str]:
         claims = {slot: attempt.claim for slot, attempt in list(self._attempts.items())}
-        return {slot: kind_of(claim) for slot, claim in claims.items() if claim.is_paper_model}
+        return {
+            slot: kind_of(claim, self._is_compiled)
+            for slot, claim in claims.items()
+            if claim.is_paper_model
+        }

@@ -11,12 +11,12 @@ from pathlib import Path
 from tsgd_sweep import SweepError
 from tsgd_sweep.errors import InvalidInput, quoted
 from tsgd_workers import allowance
-from tsgd_workers.messages import Gpu, Machine, SurveyGpu, SurveyMachine
+from tsgd_workers.messages import Ask, Gpu, Machine
 from tsgd_workers.processes.handles import Root
 
 BYTES_PER_RUN = 3 * 2**30
 MOST_SLOTS = 8  # Unless the user asks for more.
-MOST_GPU_SLOTS = 32  # torch has that many streams, and runs that shared one would spoil captures.
+MOST_GPU_SLOTS = 16  # torch has 32 streams, and a slot needs one to train and one to compile.
 # By default glibc hands each large tensor back to the kernel, which then zeroes small pages for the
 # next one. Keep freed memory, and ask for huge pages.
 MALLOC = f"glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={2**32}:glibc.malloc.hugetlb=1"
@@ -75,7 +75,7 @@ def find_devices(wanted: Wanted) -> Found:
     on_cpu = {} if wanted.device.startswith("cuda") else counts | {"GLIBC_TUNABLES": tunables}
     root = Root(on_cpu)
     try:
-        machine: Machine = root.ask(SurveyMachine(with_gpus=wanted.device != "cpu"), {})
+        machine: Machine = root.ask(Ask("machine", (wanted.device != "cpu",)), {})
         mine = _my_gpus(wanted, machine)
         with ThreadPoolExecutor(len(mine) or 1) as pool:
             gpus = dict(zip(mine, pool.map(lambda i: survey_gpu(root, i), mine), strict=True))
@@ -107,7 +107,7 @@ def find_devices(wanted: Wanted) -> Found:
 
 def survey_gpu(root: Root, index: int) -> Gpu:
     try:
-        gpu: Gpu = root.ask(SurveyGpu(), _seeing_only(index))
+        gpu: Gpu = root.ask(Ask("gpu"), _seeing_only(index))
     except SweepError as error:
         return Gpu("A GPU", problem=str(error))
     return gpu
@@ -117,7 +117,7 @@ def problem_of(device: Device, root: Root) -> str:
     """Why a device that worked has stopped working. Empty if it still does."""
     if device.kind == "cpu":
         return ""
-    gpu: Gpu = root.ask(SurveyGpu(), device.env)
+    gpu: Gpu = root.ask(Ask("gpu"), device.env)
     return "" if gpu.is_full else gpu.problem
 
 

@@ -11,15 +11,11 @@ from tsgd_workers.plugins.versions import Source
 
 
 @dataclass(frozen=True)
-class SurveyMachine:
-    """Asks for a `Machine`."""
+class Ask:
+    """Asks a process to call a function of `survey`, and to answer with its result or error."""
 
-    with_gpus: bool
-
-
-@dataclass(frozen=True)
-class SurveyGpu:
-    """Asks for a `Gpu`: the one that the process can see."""
+    question: Literal["machine", "gpu", "compiler", "fast_path", "seconds_per_epoch"]
+    arguments: tuple[object, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,7 +37,7 @@ class Train:
     plugin: Load | None = None
 
 
-Task = SurveyMachine | SurveyGpu | Load | Train
+Task = Ask | Load | Train
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,13 @@
 """What only torch can say of the hardware. Each function runs in a process of its own."""
 
+from collections.abc import Callable, Sequence
+
 import torch
 
-from tsgd_sweep.errors import cause_of
+from tsgd_sweep.errors import SweepError, cause_of
+from tsgd_workers.image.pace_check import seconds_per_epoch
 from tsgd_workers.image.precision import choose_precision
+from tsgd_workers.image.selfcheck import check_fast_path
 from tsgd_workers.memory import is_out_of_memory
 from tsgd_workers.messages import Gpu, Machine
 
@@ -31,6 +35,28 @@ def gpu() -> Gpu:
         if is_out_of_memory(error):
             return Gpu(name, problem="Other processes hold all of its memory.", is_full=True)
         return Gpu(name, problem=_explained(error))
+
+
+def compiler(device: str) -> None:
+    torch.compile(lambda numbers: numbers.sin() + 1)(torch.ones(8, device=device))
+
+
+QUESTIONS: dict[str, Callable[..., object]] = {
+    "machine": machine,
+    "gpu": gpu,
+    "compiler": compiler,
+    "fast_path": lambda device, batch: check_fast_path(device, batch_size=batch),
+    "seconds_per_epoch": seconds_per_epoch,
+}
+
+
+def answer(question: str, arguments: Sequence[object]) -> object:
+    try:
+        return QUESTIONS[question](*arguments)
+    except SweepError as error:
+        return error
+    except Exception as error:
+        return SweepError(cause_of(error))
 
 
 def _precisions(device: str) -> tuple[str, ...]:

@@ -24,13 +24,13 @@ Rates = dict[int, float]  # Steps a second of all runs together, by their number
 MEASURED = TypeAdapter(dict[str, Rates])
 
 
-def kind_of(claim: Claim) -> str:
+def kind_of(claim: Claim, compiled: bool) -> str:
     """Runs of one kind load a GPU alike."""
     params = claim.params
     precision = claim.auto_precision if params["precision"] == "auto" else params["precision"]
     return (
         f"{params['model']} (width {params['width']}, batch {params['batch_size']}, "
-        f"{precision}) on {params['dataset']}"
+        f"{precision}{', compiled' if compiled else ''}) on {params['dataset']}"
     )
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import math
 import shutil
 import threading
 import time
@@ -125,6 +126,11 @@ class Worker:
                 continue  # With the same token: the service may have granted it.
             if reply.claim:
                 advance = functools.partial(self._capacity.advance, slot)
+                if not (self._device.kind == "cuda" and reply.claim.is_paper_model):
+                    # Each slot has a process of its own, which compiles for itself.
+                    reply.claim.runs_alike = math.ceil(
+                        reply.claim.runs_alike / self._device.plugin_slots
+                    )
                 attempt = Attempt(reply.claim, self._link, self._orders.stopping, advance)
                 self._attempts[slot] = attempt
                 self._capacity.begin(attempt)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tsgd_api.cli import control, data, export, serve, slurm, sweeps, watch, worker
+from tsgd_api.cli import control, data, doctor, export, serve, slurm, sweeps, watch, worker
 from tsgd_sweep import SweepError
 from tsgd_sweep.version import VERSION
 
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (serve, worker, slurm, sweeps, watch, control, export):
+for module in (serve, worker, doctor, slurm, sweeps, watch, control, export):
     app.add_typer(module.app)
 app.add_typer(data.app, name="data")
 

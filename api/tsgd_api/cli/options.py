@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+Device = Annotated[
+    str, typer.Option(help="auto, cpu, cuda (every GPU) or cuda:N. auto prefers the GPUs.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 Overrides = Annotated[
     list[str] | None,

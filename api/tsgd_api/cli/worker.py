@@ -4,16 +4,14 @@ from typing import Annotated
 
 import typer
 
-from tsgd_api.cli.options import Plugins
+from tsgd_api.cli.options import Device, Plugins
 
 app = typer.Typer()
 
 
 @app.command()
 def worker(
-    device: Annotated[
-        str, typer.Option(help="auto, cpu, cuda (every GPU) or cuda:N. auto prefers the GPUs.")
-    ] = "auto",
+    device: Device = "auto",
     slots: Annotated[
         int | None,
         typer.Option(min=1, max=256, help="Runs at a time on each device. Default: what suits it."),

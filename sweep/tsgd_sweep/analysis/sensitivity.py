@@ -61,7 +61,10 @@ def _assess(results: Results) -> Sensitivity:
     if add_shares and outcomes.trials:
         add_shares(found, results, outcomes)
     for name, effect in found.parameters.items():
-        effect.more_seeds = None if found.identical_seeds else effect.more_seeds
+        if found.identical_seeds:  # One column stood for them all.
+            effect.more_seeds = None
+            for level in effect.levels:
+                level.n, level.diverged = found.seeds * level.n, found.seeds * level.diverged
         good = _best_values(results, outcomes, name, effect)
         effect.near_best = [value for value in values_of(results, name) if value in good]
         unsafe = {level.value for level in effect.levels if level.diverged}

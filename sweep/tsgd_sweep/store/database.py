@@ -12,7 +12,18 @@ import alembic.config
 import alembic.util
 import optuna
 from filelock import FileLock
-from sqlalchemy import URL, Connection, create_engine, event, exc, func, make_url, select
+from sqlalchemy import (
+    URL,
+    Connection,
+    NullPool,
+    create_engine,
+    event,
+    exc,
+    func,
+    inspect,
+    make_url,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session, sessionmaker
 
@@ -42,7 +53,7 @@ class Database:
         self._writers = sessionmaker(
             self.engine.execution_options(writes=True), expire_on_commit=False
         )
-        with self._explained(), self.exclusive("schema"):
+        with _explained(), self.exclusive("schema"):
             self._migrate()
             self.store_id = self._identify()
             self.optuna = optuna.storages.RDBStorage(
@@ -51,13 +62,13 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        with self._explained(), self._readers() as session:
+        with _explained(), self._readers() as session:
             yield session
 
     @contextmanager
     def write(self) -> Iterator[Session]:
         """One transaction. To rule out deadlocks, lock runs first, then their sweep."""
-        with self._explained(), self._writers.begin() as session:
+        with _explained(), self._writers.begin() as session:
             yield session
 
     def ping(self) -> None:
@@ -82,18 +93,10 @@ class Database:
 
     @contextmanager
     def _advisory_lock(self, key: int) -> Iterator[None]:
-        with self._explained(), self.engine.begin() as connection:
+        with _explained(), self.engine.begin() as connection:
             connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
             connection.execute(select(func.pg_advisory_xact_lock(key)))
             yield
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
-            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-            raise Unavailable(f"The database is unavailable: {cause}") from None
 
     def _identify(self) -> str:
         with self.write() as session:
@@ -112,6 +115,26 @@ class Database:
                 raise SweepError(
                     f"A newer tsgd-sweep wrote this database ({error}). Upgrade this one."
                 ) from None
+
+
+def probe(text: str) -> str:
+    """Connect to a database without migrating it. Returns its address, without the password."""
+    url = _parse(text)
+    engine = create_engine(
+        url, poolclass=NullPool, connect_args=CONNECT_ARGS[url.get_backend_name()]
+    )
+    with _explained(), engine.connect() as connection:
+        inspect(connection).get_table_names()
+    return url.set(drivername=url.get_backend_name(), query={}).render_as_string()
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+        cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+        raise Unavailable(f"The database is unavailable: {cause}") from None
 
 
 def _parse(text: str) -> URL:

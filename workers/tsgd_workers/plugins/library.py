@@ -142,11 +142,12 @@ class Library:
                     )
         except (SweepError, OSError) as error:
             self._present.pop(source, None)
-            log.error("%s", error)
             last = versions.stored_in(source.folder(self._home))[:1]
             offers = [
                 offer for each in last for offer in each.defined_in if offer not in defined_in
             ]
+            if offers:  # Otherwise the worker is starting, and stops with this error.
+                log.error("%s", error)
             return Plugin(offers=offers, saved_at=time.time(), problem=str(error))
         own = [offer for offer in version.defined_in if offer not in defined_in]
         defined_in |= version.defined_in

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from tsgd_sweep import SweepError
 from tsgd_workers import survey, trainer
-from tsgd_workers.messages import Load, SurveyGpu, SurveyMachine, Train
+from tsgd_workers.messages import Ask, Load, Train
 from tsgd_workers.plugins.loading import Contents, load
 from tsgd_workers.processes import forkability, server
 
@@ -30,10 +30,8 @@ def main() -> None:
         loaded = _prepare_template(child.task, child.connections[0])
         child = server.serve(child.connections[0])
     match child.task:
-        case SurveyMachine(with_gpus):
-            child.connections[0].send(survey.machine(with_gpus))
-        case SurveyGpu():
-            child.connections[0].send(survey.gpu())
+        case Ask(question, arguments):
+            child.connections[0].send(survey.answer(question, arguments))
         case Train():
             trainer.serve(child.task, child.connections, loaded)
     os._exit(0)
