@@ -99,7 +99,7 @@ def test_stopping_one_run_leaves_the_runs_beside_it_alone_even_during_a_compilat
 
 
 def test_the_worker_finds_the_best_number_of_slots_and_says_so(site):
-    site.plug_in(Card(replay_seconds=0.01, streams=2))
+    site.plug_in(Card(replay_seconds=0.02, streams=2))
     with_slow_compiler(site)
     site.release()
     site.work()
@@ -108,7 +108,7 @@ def test_the_worker_finds_the_best_number_of_slots_and_says_so(site):
     until(lambda: sweep.refresh().runs["running"] == 2)
     assert max(run.attempts for run in sweep.records()) == 1
     page = site.http.get("/").text
-    for text in (": 2 at a time. Steps a second", "No compiler"):
+    for text in (": 2 at a time. Steps a second", "Not compiled"):
         assert (text in page, text in site.log) == (True, True)
     (rates,) = json.loads((site.home / "slots.json").read_text()).values()
     assert list(rates) == ["1", "2", "4"]

@@ -6,14 +6,12 @@ import functools
 import importlib
 import os
 import platform
-import random
 import signal
 import threading
 import traceback
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
 
-import numpy as np
 import torch
 
 from tsgd_sweep import Diverged, SweepError
@@ -25,7 +23,7 @@ from tsgd_workers.image.networks import FACTORIES
 from tsgd_workers.live_run import LiveRun, Stopped
 from tsgd_workers.memory import is_out_of_memory
 from tsgd_workers.messages import Ended, Job, Load, Sent, Train, Update
-from tsgd_workers.plugins.loading import Contents, load
+from tsgd_workers.plugins.loading import Contents, load, seed_globals
 from tsgd_workers.plugins.versions import LATER
 from tsgd_workers.processes.server import flush_output
 
@@ -96,9 +94,7 @@ def _execute(find: Callable[[Job], Workload], run: LiveRun, job: Job) -> Ended:
     try:
         workload = find(job)
         if not job.claim.is_paper_model:  # Such a run has generators of its own.
-            random.seed(run.seed)
-            np.random.seed(run.seed)
-            torch.manual_seed(run.seed)
+            seed_globals(run.seed)
         workload(run, **job.claim.params)
     except BaseException as error:
         problem = error

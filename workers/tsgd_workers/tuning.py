@@ -40,9 +40,11 @@ class _Trial:
 
     kind: str
     runs: int
-    warm: set[int] = field(default_factory=set)  # The slots that have got past their start-up.
-    since: float | None = None
-    steps: float = 0
+    # By slot, once it has got past its start-up: when it was last heard of, and its steps and
+    # seconds in this window.
+    heard_at: dict[int, float] = field(default_factory=dict)
+    steps: dict[int, float] = field(default_factory=dict)
+    seconds: dict[int, float] = field(default_factory=dict)
     rates: list[float] = field(default_factory=list)
 
 
@@ -80,16 +82,13 @@ class SlotTuner:
             if not self._trial or (self._trial.kind, self._trial.runs) != (kind, runs):
                 self._trial = _Trial(kind, runs)
             trial = self._trial
-            trial.warm.add(slot)
-            if len(trial.warm) < runs:
-                return False
-            if trial.since is None:
-                trial.since = now
-                return False
-            trial.steps += steps
-            if now - trial.since >= WINDOW_SECONDS:
-                trial.rates.append(trial.steps / (now - trial.since))
-                trial.since, trial.steps = now, 0
+            if len(trial.heard_at) >= runs and slot in trial.heard_at:
+                trial.steps[slot] = trial.steps.get(slot, 0) + steps
+                trial.seconds[slot] = trial.seconds.get(slot, 0) + now - trial.heard_at[slot]
+            trial.heard_at[slot] = now
+            if sum(seconds >= WINDOW_SECONDS for seconds in trial.seconds.values()) >= runs:
+                trial.rates.append(sum(trial.steps[i] / trial.seconds[i] for i in trial.steps))
+                trial.steps, trial.seconds = {}, {}
             if len(trial.rates) < WINDOWS:
                 return False
             self._remember(kind, runs, statistics.median(trial.rates))

@@ -40,10 +40,9 @@ class Worker:
         self._attempts: dict[int, Attempt] = {}  # By slot, oldest first.
         self._capacity = Capacity(device, self._attempts, home)
         self._presence = Presence(link, device, library, orders, self._attempts, self._heartbeat)
-        # By whether a slot takes only the paper's models: when to ask again, and whether the
-        # queue has no more for it.
+        # When to ask again, by whether a slot takes only the paper's models.
         self._ask_at: dict[bool, float] = {}
-        self._exhausted: set[bool] = set()
+        self._exhausted = False
         self._threads = [
             threading.Thread(target=self._work, args=(slot,), daemon=True)
             for slot in range(device.slots)
@@ -98,7 +97,7 @@ class Worker:
 
     def _work(self, slot: int) -> None:
         paper_only = slot >= self._device.plugin_slots
-        while not (self._orders.ending or self._lost_device or paper_only in self._exhausted):
+        while not (self._orders.ending or self._lost_device or self._exhausted):
             with self._claiming:
                 attempt = self._claim(slot, paper_only)
             if attempt:
@@ -107,9 +106,9 @@ class Worker:
                 self._orders.stopping.wait(LOOK_SECONDS)
 
     def _claim(self, slot: int, paper_only: bool) -> Attempt | None:
-        # While a slot that takes anything is free, the others leave the choice to it.
-        is_first = all(each in self._attempts for each in range(self._device.plugin_slots))
-        if paper_only and not is_first and False not in self._exhausted:
+        # Only the first free slot asks: it may take any run, and its engine is likeliest warm.
+        is_first = all(each in self._attempts for each in range(slot))
+        if paper_only and not is_first:
             return None
         if time.monotonic() < self._ask_at.get(paper_only, 0):
             return None
@@ -137,10 +136,10 @@ class Worker:
                 return attempt
             self._ask_at[paper_only] = time.monotonic() + reply.wait_seconds
             self._capacity.found_no_run()
-            if was_idle and not paper_only:
+            if was_idle:
                 self._idle()
             if was_idle and self._orders.exit_when_idle and not reply.more_coming:
-                self._exhausted.add(paper_only)
+                self._exhausted = True
             break
         return None
 

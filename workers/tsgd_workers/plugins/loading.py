@@ -5,6 +5,7 @@ import importlib
 import importlib.util
 import os
 import pkgutil
+import random
 import sys
 import traceback
 from collections.abc import Iterator
@@ -13,6 +14,9 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+import numpy as np
+import torch
 
 import tsgd_sweep
 from tsgd_sweep.errors import InvalidInput, cause_of
@@ -50,6 +54,7 @@ def load(task: Load) -> Contents:
     paths = [str(STARTUP), *filter(None, [os.environ.get("PYTHONPATH")])]
     os.environ["PYTHONPATH"] = os.pathsep.join(paths)
     sys.argv = [source.place]
+    seed_globals(0)  # What it draws while it is imported is then the same in every process.
     try:
         with _files_read(kept) as inputs:
             loaded = _execute(Path(source.place)) if source.is_file else source.entry_point.load()
@@ -74,6 +79,12 @@ def load(task: Load) -> Contents:
     if task.is_draft:
         kept.use([versions.store(version, task.folder) / MODULES])
     return Contents(workloads, models, version, kept)
+
+
+def seed_globals(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+    torch.manual_seed(seed)
 
 
 def _root_of(source: Source, place: str) -> Path:
