@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-gpu gpu-report chaos lint bench bench-service
+.PHONY: demo check test test-gpu gpu-report chaos lint bench bench-service
 
 demo: .venv/installed
 	$(BIN)/tsgd-sweep demo
+
+check: lint
+	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 -m 'not (slow or gpu or chaos)'
 
 # Three at a time, since many tests mostly wait. torch's threads would spin against each other.
 test: .venv/installed-dev

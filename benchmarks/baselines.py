@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
-from tsgd_sweep.image import ImageRun
-from tsgd_sweep.transition import Schedule
+from tsgd_sweep.workloads.image.parameters import ImageRun
+from tsgd_sweep.workloads.image.transition import Schedule
 from tsgd_workers.image.data import load_images
 from tsgd_workers.image.networks import FACTORIES
 from tsgd_workers.image.precision import DTYPES, choose_precision

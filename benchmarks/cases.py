@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from tsgd_sweep.data.arrays import Raw, load
+from tsgd_sweep.contract.datasets import Dataset
+from tsgd_sweep.data.arrays import Raw
 from tsgd_sweep.data.downloads import download
-from tsgd_sweep.data.reading import read
+from tsgd_sweep.data.formats.reading import read
+from tsgd_sweep.data.loading import load
 from tsgd_sweep.data.store import Datasets
-from tsgd_sweep.image import ImageRun, resolve
-from tsgd_sweep.protocol import Dataset
 from tsgd_sweep.settings import load_settings
+from tsgd_sweep.workloads.image.parameters import ImageRun, resolve
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from tsgd_sweep.image import ImageRun
+from tsgd_sweep.workloads.image.parameters import ImageRun
 
 
 def make(stack: ExitStack, name: str, file: Path, device: str):

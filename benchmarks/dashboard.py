@@ -20,7 +20,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks import stores
 from tests.support.deployment import COMMAND, Deployment, free_port, register, until
-from tsgd_sweep.service import Service
+from tsgd_sweep.service.assembly import Service
 from tsgd_sweep.settings import Settings
 
 PLOTTED = ".js-plotly-plot .scatterlayer .point, .js-plotly-plot .scatterlayer .js-line"

@@ -21,7 +21,7 @@ from playwright.sync_api import sync_playwright
 from benchmarks import stores
 from tests.support.deployment import PRETENDED, Deployment, register, until
 from tests.support.postgres import Postgres, find_programs
-from tsgd_sweep.service import Service
+from tsgd_sweep.service.assembly import Service
 from tsgd_sweep.settings import Settings
 
 DRAWN = """() => [...document.querySelectorAll("[data-figure], .card[data-part]")].every(

@@ -25,7 +25,7 @@ from benchmarks.cases import PAPER, add_data
 from benchmarks.limited import run_limited
 from tsgd_sweep.data.arrays import Raw
 from tsgd_sweep.data.store import Datasets
-from tsgd_workers.image.pace_check import CIFAR, made_up_cifar
+from tsgd_workers.image.selfcheck import CIFAR, made_up_cifar
 
 SECONDS = 525
 CASE = replace(PAPER, epochs=2)

@@ -18,7 +18,7 @@ from sklearn.preprocessing import normalize
 
 from tests.support.deployment import Deployment, until
 from tsgd_dashboards import answers
-from tsgd_sweep.data.reading import read
+from tsgd_sweep.data.formats.reading import read
 
 
 def write_class_folders(source: Path, folder: Path) -> None:

@@ -9,9 +9,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from tsgd_sweep import Client
-from tsgd_sweep.image import ImageParams, ImageRun
-from tsgd_sweep.protocol import Claim, ClaimReply, Renewal
+from tsgd_sweep.contract.protocol import Claim, ClaimReply, Renewal
 from tsgd_sweep.settings import Settings
+from tsgd_sweep.workloads.image.parameters import ImageParams, ImageRun
 from tsgd_workers.devices import Wanted, find_devices
 from tsgd_workers.plugins.library import Library
 from tsgd_workers.presence import LONGEST_BEAT_SECONDS, Orders
@@ -117,7 +117,14 @@ class Unserved(ExitStack):
         ids = {"run_id": seed, "sweep_id": 0, "token": request.token, "seed": seed}
         given = {"imports_key": request.token, "runs_alike": 100 * WARM_UP_RUNS}
         claim = Claim(
-            workload="image", params=params, dataset=None, checkpoints=[], **ids, **times, **given
+            workload="image",
+            is_paper_model=True,
+            params=params,
+            dataset=None,
+            checkpoints=[],
+            **ids,
+            **times,
+            **given,
         )
         return ClaimReply(claim=claim)
 

@@ -12,8 +12,8 @@ from torch.profiler import profile
 
 from benchmarks.product import WARM_UP_RUNS, is_warm
 from tsgd_sweep import Run
-from tsgd_sweep.image import resolve
-from tsgd_workers.image.pace_check import CIFAR, made_up_cifar
+from tsgd_sweep.workloads.image.parameters import resolve
+from tsgd_workers.image.selfcheck import CIFAR, made_up_cifar
 from tsgd_workers.image.train import image
 
 IMAGES = {"cuda": CIFAR.train, "cpu": 256}

@@ -16,11 +16,11 @@ import torch
 
 from benchmarks.cases import Case, add_data
 from tsgd_sweep import Diverged, Run
-from tsgd_sweep.catalog import Catalog
 from tsgd_sweep.data.store import Datasets
-from tsgd_sweep.designs import design_of
-from tsgd_sweep.pruning import Judge
-from tsgd_sweep.spec import Pruner
+from tsgd_sweep.planning.catalog import Catalog
+from tsgd_sweep.planning.designs import design_of
+from tsgd_sweep.planning.spec import Pruner
+from tsgd_sweep.service.search.pruning import Judge
 from tsgd_workers.image.train import image
 
 CASE = Case("mnist", 12_000, epochs=27, model="fcnn", width=8)

@@ -5,16 +5,16 @@ import json
 import math
 import sqlite3
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 import optuna
 from sqlalchemy import insert, select, update
 
-from tsgd_sweep import search
-from tsgd_sweep.clock import utc_now
-from tsgd_sweep.service import Service
-from tsgd_sweep.store.tables import RecordRow, RunRow, SweepRow, TrialRow
+from tsgd_sweep.service.assembly import Service
+from tsgd_sweep.service.search import sampling
+from tsgd_sweep.service.store.tables import RecordRow, RunRow, SweepRow, TrialRow
 
 EPOCHS = 200
 SPACE = {
@@ -49,18 +49,18 @@ def fill(service: Service, trials: int) -> int:
     """A random sweep in which all but the last trial are complete."""
     parameters = SPACE | {"dataset": "digits"}
     sweep = {"method": "random", "trials": trials + 1, "sampler_seed": 1, "parameters": parameters}
-    return _completed(service, sweep, slice(-1), untold=False)
+    return _completed(service, sweep, slice(-1), unsynced=False)
 
 
 def finished(service: Service, sweep: dict) -> int:
     """With its Optuna study, as the service would have left it."""
-    sweep_id = _completed(service, sweep, slice(None), untold=True)
+    sweep_id = _completed(service, sweep, slice(None), unsynced=True)
     while service.upkeep.settle():
         pass
     return sweep_id
 
 
-def _completed(service: Service, sweep: dict, which: slice, untold: bool) -> int:
+def _completed(service: Service, sweep: dict, which: slice, unsynced: bool) -> int:
     sweep_id = service.sweeps.submit(json.dumps(sweep).encode())
     with service.database.write() as session:
         query = select(RunRow.id, TrialRow.id, TrialRow.params).join(TrialRow)
@@ -74,9 +74,14 @@ def _completed(service: Service, sweep: dict, which: slice, untold: bool) -> int
             ]
             session.connection().execute(insert(RecordRow), records)
             done = {"state": "complete", "value": curve[-1]}
-            more = {"records": EPOCHS, "progress": 1, "seconds": 120, "finished_at": utc_now()}
+            more = {
+                "records": EPOCHS,
+                "progress": 1,
+                "seconds": 120,
+                "finished_at": datetime.now(UTC),
+            }
             runs.append({"id": run_id, "other_value": max(curve)} | done | more)
-            ended[trial_id] = {"id": trial_id, "untold": untold} | done
+            ended[trial_id] = {"id": trial_id, "unsynced": unsynced} | done
         session.execute(update(RunRow), runs)
         session.execute(update(TrialRow), [*ended.values()])
         session.get_one(SweepRow, sweep_id).state = "running"
@@ -89,7 +94,7 @@ def fill_optuna(service: Service, sweep_id: int, file: Path) -> None:
     study = optuna.create_study(
         storage=f"sqlite:///{file}", study_name="same", direction="maximize"
     )
-    space, complete = search.distributions(results.spec), results.trials[:-1]
+    space, complete = sampling.distributions(results.spec), results.trials[:-1]
     for trial in complete:
         study.add_trial(
             optuna.trial.create_trial(value=trial.value, params=trial.point, distributions=space)

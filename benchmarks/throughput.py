@@ -20,8 +20,8 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.cases import CASES, PARITY, Case, add_data
 from benchmarks.limited import run_limited
+from tsgd_sweep.contract.datasets import Dataset
 from tsgd_sweep.data.store import Datasets
-from tsgd_sweep.protocol import Dataset
 from tsgd_workers.devices import Wanted, find_devices
 from tsgd_workers.image.networks import FACTORIES
 from tsgd_workers.image.precision import DTYPES, choose_precision

@@ -10,6 +10,8 @@ from tests.support.desk import Desk
 from tests.support.needs import need
 from tests.support.postgres import Postgres, find_programs
 
+STARTING = {"postgres", "site", "bare", "live", "lab", "own", "root", "browser"}
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -22,6 +24,15 @@ expect.set_options(timeout=30_000)
 
 for name in [name for name in os.environ if name.startswith("TSGD_SWEEP_")]:
     del os.environ[name]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that has one of these fixtures, or runs on Postgres, starts a process."""
+    for item in items:
+        chosen = getattr(item, "callspec", None) and item.callspec.params.get("database_url")
+        if chosen == "postgres" or STARTING.intersection(item.fixturenames):
+            item.add_marker("slow")
 
 
 @pytest.fixture(scope="session", autouse=True)

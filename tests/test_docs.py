@@ -15,7 +15,7 @@ from sklearn.datasets import load_wine
 
 from tests.support.deployment import COMMAND, Deployment, until
 from tests.support.needs import need, real_data
-from tests.sweep.test_sweep_files import trials_of
+from tests.sweep.planning.test_sweep_files import trials_of
 from tsgd_api.cli import app
 
 ROOT = Path(__file__).parents[1]
@@ -93,6 +93,7 @@ def test_commands_within_sentences_exist_with_their_options():
         assert {word for word in words if word.startswith("--")} <= options, name
 
 
+@pytest.mark.slow
 def test_the_make_targets_exist():
     for target in set(re.findall(r"(?:`|^)make ([a-z-]+)", "".join(PAGES.values()), re.M)):
         subprocess.run(["make", "--dry-run", target], cwd=ROOT, check=True, capture_output=True)

@@ -10,7 +10,11 @@ import venv
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import pytest
+
 from tests.support.deployment import Deployment
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
 

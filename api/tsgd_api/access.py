@@ -41,7 +41,7 @@ def token_for(host: str, settings: Settings) -> str | None:
     return check_token(path.read_text(encoding="utf-8"))
 
 
-class Gate:
+class AccessCheck:
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app = app
         self._token = token
@@ -70,8 +70,8 @@ class Gate:
             # A site can point its own name at 127.0.0.1, and then is its own origin.
             if _names_loopback(host):
                 return None
-            mend = f"Use localhost, or set {PREFIX}TOKEN to allow other names."
-            return problem(request, 403, f"Host: it does not name this machine. {mend}")
+            fix = f"Use localhost, or set {PREFIX}TOKEN to allow other names."
+            return problem(request, 403, f"Host: it does not name this machine. {fix}")
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and _same(bearer.strip(), self._token):
             return None

@@ -7,12 +7,12 @@ from contextlib import asynccontextmanager
 from fastapi import FastAPI
 
 from tsgd_api import errors
-from tsgd_api.access import Gate
+from tsgd_api.access import AccessCheck
 from tsgd_api.batching import Batcher
-from tsgd_api.routes import catalog, control, datasets, pages, results, sweeps, workers
+from tsgd_api.routes import control, datasets, pages, reference, results, sweeps, workers
 from tsgd_api.sharing import Copies, Watcher
 from tsgd_api.timing import Timing
-from tsgd_sweep.service import Service
+from tsgd_sweep.service.assembly import Service
 from tsgd_sweep.version import VERSION
 
 
@@ -36,11 +36,11 @@ def create_app(service: Service, token: str | None) -> FastAPI:
     app.state.copies = Copies(service.status)
     app.state.beats = Batcher(service.roster.heartbeats)
     app.state.reports = Batcher(service.reports.take)
-    for module in (sweeps, control, results, datasets, catalog, workers):
+    for module in (sweeps, control, results, datasets, reference, workers):
         app.include_router(module.router, prefix="/api", responses=errors.RESPONSES)
-    app.include_router(catalog.monitoring)
+    app.include_router(reference.monitoring)
     pages.install(app)
     errors.install(app)
     app.add_middleware(Timing, histogram=service.monitoring.requests)
-    app.add_middleware(Gate, token=token)
+    app.add_middleware(AccessCheck, token=token)
     return app

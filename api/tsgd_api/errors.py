@@ -10,8 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from tsgd_dashboards import pages
+from tsgd_sweep.contract.protocol import storable
 from tsgd_sweep.errors import Conflict, NotFound, OtherVersion, SweepError, TooLarge, Unavailable
-from tsgd_sweep.protocol import storable
 
 STATUSES = {NotFound: 404, Conflict: 409, OtherVersion: 412, TooLarge: 413, Unavailable: 503}
 
@@ -21,7 +21,7 @@ class Problem(BaseModel):
 
 
 RESPONSES: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": Problem, "description": "What is wrong, where, and the mend"}
+    "4XX": {"model": Problem, "description": "What is wrong, where, and how to fix it"}
 }
 
 
@@ -31,7 +31,7 @@ def install(app: FastAPI) -> None:
 
 
 def problem(request: Request, status: int, detail: str) -> Response:
-    """JSON for a program, and a page for a person."""
+    """An error reply: JSON for a program, or a page for a browser."""
     detail = storable(detail)
     if request.scope["path"].startswith("/api/") or "html" not in request.headers.get("accept", ""):
         return JSONResponse({"detail": detail}, status)

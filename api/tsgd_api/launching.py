@@ -15,7 +15,7 @@ def worker_command(plugins: Sequence[Path], *options: str) -> list[str]:
 
 
 def worker_environment(url: str, token: str | None) -> dict[str, str]:
-    """Other users can read a command line, but not this."""
+    """The token goes into the environment, because other users can read a command line."""
     env = os.environ | {f"{PREFIX}URL": url, f"{PREFIX}TOKEN": token or ""}
     for secret in (f"{PREFIX}DATABASE_URL", "PGPASSWORD"):
         env.pop(secret, None)

@@ -19,13 +19,13 @@ import uvicorn
 
 from tsgd_api.access import token_for
 from tsgd_api.app import create_app
+from tsgd_api.header_limit import BoundedProtocol
 from tsgd_api.launching import worker_command, worker_environment
-from tsgd_api.parsing import BoundedProtocol
 from tsgd_sweep import Client, SweepError
-from tsgd_sweep.protocol import worker_name
-from tsgd_sweep.service import Service
+from tsgd_sweep.authoring.decorators import PLUGIN_GROUP
+from tsgd_sweep.contract.protocol import worker_name
+from tsgd_sweep.service.assembly import Service
 from tsgd_sweep.settings import Settings
-from tsgd_sweep.workload import PLUGIN_GROUP
 
 WORKER_EXIT_SECONDS = 10
 MOST_FILES = 65_536
@@ -138,7 +138,7 @@ def has_plugins(files: Sequence[Path]) -> bool:
 
 
 def offers_of(address: Address, worker: subprocess.Popen[bytes]) -> list[str] | None:
-    """Once a local worker has joined. None if it has ended instead."""
+    """Waits for a local worker to join, and returns its offers. None if it has ended instead."""
     with Client(address.url, address.token) as client:
         while worker.poll() is None:
             for each in client.workers():

@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from cachetools import LRUCache
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 
-from tsgd_sweep.caching import one_per_key
-from tsgd_sweep.status import Status
-from tsgd_sweep.views import SweepView
+from tsgd_sweep.contract.views import SweepView
+from tsgd_sweep.service.queries.status import Status
 
 TICK_SECONDS = 0.2
 
@@ -29,15 +29,15 @@ class Watcher:
 
     def __init__(self, status: Status) -> None:
         self._status = status
-        self._sights = one_per_key(_Sight, 256)
+        self._sights = LRUCache[object, _Sight](256)
 
     @staticmethod
     async def next_tick() -> None:
         await asyncio.sleep(TICK_SECONDS - time.monotonic() % TICK_SECONDS + 0.001)
 
     async def look(self, sweep_id: int, base_url: str) -> SweepView | None:
-        """The same object for as long as the sweep is unchanged."""
-        sight = self._sights((sweep_id, base_url))
+        """The sweep's view, which is the same object for as long as the sweep is unchanged."""
+        sight = self._sights.setdefault((sweep_id, base_url), _Sight())
         async with sight.lock:
             if sight.tick != (tick := int(time.monotonic() / TICK_SECONDS)):
                 version = await run_in_threadpool(self._status.revision, sweep_id)
@@ -59,14 +59,15 @@ class Copies:
 
     def __init__(self, status: Status) -> None:
         self._status = status
-        self._copies = one_per_key(_Copy, 256)
+        self._copies, self._finding = LRUCache[object, _Copy](256), threading.Lock()
 
     def get(self, request: Request, sweep_id: int, make: Callable[[], bytes]) -> bytes:
         query = request.query_params
         key = tuple(item for item in query.multi_items() if item[0] != "revision")
         heard = query.get("revision", "")
         wanted = int(heard) if heard.isdecimal() and len(heard) < 12 else None
-        copy = self._copies((request.scope["path"], key))
+        with self._finding:
+            copy = self._copies.setdefault((request.scope["path"], key), _Copy())
         with copy.lock:
             if wanted is None or copy.revision < wanted:
                 revision = self._status.revision(sweep_id)[0]

@@ -11,23 +11,13 @@ from importlib.metadata import version
 
 from tsgd_dashboards import pages, tables
 from tsgd_dashboards.tables import Table
-from tsgd_sweep.analysis.reader import ResultReader
 from tsgd_sweep.analysis.results import Results
-from tsgd_sweep.spec_text import sweep_text
+from tsgd_sweep.contract.views import RunView, SweepView
+from tsgd_sweep.planning.spec_text import sweep_text
 from tsgd_sweep.version import VERSION
-from tsgd_sweep.views import RunView, SweepView
 
-RUN_COLUMNS = (
-    "id",
-    "trial",
-    "seed",
-    "state",
-    "value",
-    "test_value",
-    "attempts",
-    "reused",
-    "seconds",
-)
+RUN_COLUMNS = ["id", "trial", "seed", "state", "value", "test_value", "attempts", "reused"]
+RUN_COLUMNS += ["seconds"]
 RUN_DETAILS = ("device", "precision", "code", "commit")
 RUNS_AT_A_TIME = 50
 LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
@@ -51,7 +41,10 @@ class Source:
     sweep: SweepView
     results: Results
     runs: Callable[[], Iterable[RunView]]
-    reader: ResultReader
+    how_trained: Callable[
+        [int], Iterable[dict[str, str]]
+    ]  # The different details of a sweep's runs.
+    records_as_text: Callable[[Iterable[int]], Iterable[list[dict[str, str | None]]]]  # By run.
 
 
 def report(source: Source) -> Iterator[str]:
@@ -75,7 +68,7 @@ def curves_csv(source: Source) -> Iterator[str]:
     """Only the last record settles the header, so the rows wait in a file."""
     swept = source.results.spec.swept
     runs = [(trial, run) for trial in source.results.trials for run in trial.runs]
-    histories = source.reader.records_as_text(run.id for _, run in runs)
+    histories = source.records_as_text(run.id for _, run in runs)
     names: dict[str, None] = {}
     blocks = []  # The length of each run's rows, and how many of the names they have cells for.
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as spool:
@@ -146,11 +139,11 @@ def sweep_file(source: Source) -> Iterator[str]:
 
 
 def provenance(source: Source) -> list[str]:
-    """What else it takes to get the same results."""
+    """Lines that name the data, code and devices, which are needed to repeat the results."""
     kinds = ("device", "precision", "path", "version", "software")
     trained = {
         ", ".join(details[k] for k in kinds if k in details)
-        for details in source.reader.how_trained(source.sweep.id)
+        for details in source.how_trained(source.sweep.id)
     }
     return [
         f"Sweep {source.sweep.id}, submitted {source.sweep.created_at:%Y-%m-%d %H:%M} UTC. "

@@ -8,26 +8,19 @@ import jinja2
 from markupsafe import Markup
 from pydantic_core import to_json
 
-from tsgd_dashboards import answers, labels, tables
-from tsgd_dashboards.figures import catalog
-from tsgd_dashboards.paper import Section
+from tsgd_dashboards import answers, phrases, tables
+from tsgd_dashboards.figures import selection
+from tsgd_dashboards.paper.sections import Section
 from tsgd_dashboards.view import View
 from tsgd_sweep import limits
 from tsgd_sweep.analysis.results import Results
 from tsgd_sweep.analysis.sensitivity import sensitivity
 from tsgd_sweep.analysis.slices import values_of
-from tsgd_sweep.transition import PAPER_STEPS
-from tsgd_sweep.views import (
-    DatasetView,
-    Page,
-    Preset,
-    RunDetail,
-    RunQuery,
-    RunState,
-    RunView,
-    SweepView,
-    WorkerView,
-)
+from tsgd_sweep.contract import views
+from tsgd_sweep.contract.datasets import DatasetView
+from tsgd_sweep.contract.labels import MISSING
+from tsgd_sweep.contract.views import Page, RunDetail, RunQuery, RunView, SweepView
+from tsgd_sweep.workloads.image.transition import PAPER_STEPS
 
 ROWS = 50
 MOST_RUN_FIGURES = 12
@@ -41,30 +34,36 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals.update(labels=labels, answers=answers, ROWS=ROWS, RUN_STATES=get_args(RunState))
-_templates.filters["label"] = labels.name
+_templates.globals.update(
+    phrases=phrases,
+    MISSING=MISSING,
+    answers=answers,
+    ROWS=ROWS,
+    RUN_STATES=get_args(views.RunState),
+)
+_templates.filters["label"] = lambda name, sweep: sweep.labels.name(name)
 
 
 def _render(template: str, /, **context: Any) -> Markup:
     return Markup(_templates.get_template(f"{template}.html").render(context))
 
 
-def home(overview_part: str, presets: Iterable[Preset]) -> str:
+def home(overview_part: str, presets: Iterable[views.Preset]) -> str:
     return _render("home", overview=overview_part, presets=list(presets), steps=PAPER_STEPS)
 
 
-def overview(sweeps: Page[SweepView], workers: list[WorkerView], offset: int) -> str:
+def overview(sweeps: Page[SweepView], workers: list[views.WorkerView], offset: int) -> str:
     return _render("parts/overview", sweeps=sweeps, workers=workers, offset=offset)
 
 
 def sweep(view: SweepView, results: Results, files: Iterable[str]) -> str:
     spec = results.spec
-    is_crossed = spec.method == "grid" and len(spec.swept) > 1
+    is_crossed = spec.plan.is_crossed and len(spec.swept) > 1
     return _render(
         "sweep",
         sweep=view,
         spec=spec,
-        figures=catalog.figures(results),
+        figures=selection.figures(results),
         holds={name: values_of(results, name) for name in spec.swept} if is_crossed else {},
         steps=(results.trials[0].params if results.trials else {}).get("steps", PAPER_STEPS),
         files=list(files),
@@ -74,7 +73,7 @@ def sweep(view: SweepView, results: Results, files: Iterable[str]) -> str:
 
 def report(view: SweepView, results: Results, provenance: Sequence[str], sweep_file: str) -> str:
     """The sweep's page with all that it needs inside it."""
-    static, figures = resources.files("tsgd_dashboards") / "static", catalog.figures(results)
+    static, figures = resources.files("tsgd_dashboards") / "static", selection.figures(results)
     files = {
         "style": static / "style.css",
         "plotly": resources.files("plotly") / "package_data" / "plotly.min.js",
@@ -86,7 +85,7 @@ def report(view: SweepView, results: Results, provenance: Sequence[str], sweep_f
         spec=results.spec,
         figures=figures,
         drawn={
-            name: to_json(catalog.draw(results, name), inf_nan_mode="null").decode()
+            name: to_json(selection.draw(results, name), inf_nan_mode="null").decode()
             for name in figures
         },
         answer=answer(results, View(), offer_seeds=False),
@@ -121,7 +120,7 @@ def run(detail: RunDetail, view: SweepView, results: Results) -> str:
     reported = [
         name for record in detail.history for name in record if name not in ("epoch", "step")
     ]
-    metrics = list(dict.fromkeys([*catalog.metrics_of(results), *reported]))
+    metrics = list(dict.fromkeys([*selection.metrics_of(results), *reported]))
     shown = metrics[: MOST_RUN_FIGURES * results.spec.workload.curves]
     return _render("run", run=detail, sweep=view, metrics=shown)
 
@@ -141,12 +140,8 @@ def run_facts(detail: RunDetail, view: SweepView) -> str:
 
 
 def compare(sweeps: Sequence[SweepView], chosen: Mapping[int, Results]) -> str:
-    metrics = dict.fromkeys(
-        name
-        for each in chosen.values()
-        if each.spec.workload.curves
-        for name in catalog.metrics_of(each)
-    )
+    with_curves = (each for each in chosen.values() if each.spec.workload.curves)
+    metrics = dict.fromkeys(name for each in with_curves for name in selection.metrics_of(each))
     return _render(
         "compare", sweeps=sweeps, chosen=chosen, metrics=metrics, table=tables.comparison(chosen)
     )

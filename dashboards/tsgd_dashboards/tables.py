@@ -5,15 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tsgd_dashboards import answers, labels
+from tsgd_dashboards import answers, phrases
 from tsgd_dashboards.view import View
 from tsgd_sweep.analysis.results import Results, TrialResult
 from tsgd_sweep.analysis.seeds import Estimate, estimate
 from tsgd_sweep.analysis.sensitivity import sensitivity
 from tsgd_sweep.analysis.slices import Slice
+from tsgd_sweep.contract.labels import MISSING, share_text
 from tsgd_sweep.errors import NotFound, quoted
-from tsgd_sweep.spec import SAMPLED
-from tsgd_sweep.transition import PAPER_STEPS, gamma_for, transition_point, transition_table
+from tsgd_sweep.workloads.image.transition import (
+    PAPER_STEPS,
+    gamma_for,
+    transition_point,
+    transition_table,
+)
 
 TABLE_6 = "Table 6: the transition and γ"
 MOST_ROWS = 50
@@ -32,13 +37,8 @@ class Table:
 def verdicts(results: Results) -> Table:
     found = sensitivity(results)
     rows = [
-        [
-            labels.name(name),
-            effect.verdict,
-            answers.size(found, effect),
-            answers.near_best(found, name),
-        ]
-        for name, effect in found.parameters.items()
+        [found.labels.name(n), e.verdict, answers.size(found, e), answers.near_best(found, n)]
+        for n, e in found.parameters.items()
     ]
     note = " ".join([*answers.cautions(found), *answers.overall(found, list(found.parameters))])
     return Table("Does it matter?", ["Parameter", "Verdict", "Effect", "Near the best"], rows, note)
@@ -50,15 +50,16 @@ def comparison(sweeps: Mapping[int, Results]) -> Table:
         spec, found = results.spec, sensitivity(results)
         best = results.trials[found.best.trial] if found.best else None
         each = (
-            f"{labels.name(name)} {effect.verdict}" for name, effect in found.parameters.items()
+            f"{spec.labels.name(name)} {effect.verdict}"
+            for name, effect in found.parameters.items()
         )
         rows.append(
             [
                 f"{sweep_id} {spec.name}",
-                labels.settings(spec.fixed, spec.fixed),
-                labels.settings(spec.swept, best.params) if best else labels.MISSING,
-                labels.summary(spec.metric),
-                *(measured(estimate(best), spec.metric.name) if best else [labels.MISSING] * 2),
+                spec.labels.settings(spec.fixed, spec.fixed),
+                spec.labels.settings(spec.swept, best.params) if best else MISSING,
+                phrases.summary(spec.metric),
+                *(measured(estimate(best), results) if best else [MISSING] * 2),
                 ", ".join(each),
             ]
         )
@@ -72,22 +73,17 @@ def levels(results: Results, parameter: str, view: View | None = None) -> Table:
     if parameter not in spec.swept:
         raise NotFound(f"This sweep does not vary {quoted(parameter)}.")
     along = (view or View()).along(results, parameter)
-    sampled = spec.method in SAMPLED
+    sampled = spec.plan.is_sampled
     trials = along.lines if sampled or len(along.trials) > MOST_ROWS else along.trials
-    columns = [labels.metric(spec.metric.name), "Seeds"]
+    columns = [phrases.metric(spec.metric.name), "Seeds"]
     note = _note(results, along, len(trials))
-    if spec.is_image and parameter in labels.TRANSITION_FORMS and trials:
+    if parameter in results.labels.twins and trials:
         header = ["Transition", "Step", "γ", f"γ at {PAPER_STEPS:,}", *columns]
         rows = _transition_rows(results, trials, complete_table=not sampled)
         return Table(TABLE_6, header, rows, note)
-    rows = [
-        [
-            labels.level(parameter, trial.params),
-            *measured(estimate(trial), spec.metric.name, spec.workload.diverged_as),
-        ]
-        for trial in trials
-    ]
-    name = labels.name(parameter)
+    level = results.labels.level
+    rows = [[level(parameter, each.params), *measured(estimate(each), results)] for each in trials]
+    name = results.labels.name(parameter)
     return Table(f"Results by {name}", [name, *columns], rows, note)
 
 
@@ -95,13 +91,8 @@ def _transition_rows(
     results: Results, trials: Sequence[TrialResult], complete_table: bool
 ) -> list[list[str]]:
     params: list[dict[str, Any]] = [trial.params for trial in trials]
-    points = [
-        (
-            transition_point(each["steps"], gamma=each["gamma"]),
-            measured(estimate(trial), results.spec.metric.name),
-        )
-        for each, trial in zip(params, trials, strict=True)
-    ]
+    found = [transition_point(each["steps"], gamma=each["gamma"]) for each in params]
+    points = [(at, measured(estimate(t), results)) for at, t in zip(found, trials, strict=True)]
     swept = [point.transition or math.inf for point, _ in points]
     points += [
         (point, ["not swept", ""])
@@ -111,8 +102,8 @@ def _transition_rows(
     ]
     return [
         [
-            labels.share(point.transition),
-            f"{point.step:,}" if point.transition else labels.MISSING,
+            share_text(point.transition),
+            f"{point.step:,}" if point.transition else MISSING,
             f"{point.gamma:#.9g}",
             f"{gamma_for(point.transition or math.inf, PAPER_STEPS):#.9g}",
             *cells,
@@ -121,11 +112,11 @@ def _transition_rows(
     ]
 
 
-def measured(row: Estimate, metric: str, diverged_as: str = "diverged") -> list[str]:
+def measured(row: Estimate, results: Results, metric: str = "") -> list[str]:
     """The result with its interval, and how many seeds it rests on."""
     if row.diverged:
-        return [diverged_as, f"{row.diverged} of {row.seeds}"]
-    value = labels.result(row.mean, metric)
+        return [results.spec.workload.diverged_as, f"{row.diverged} of {row.seeds}"]
+    value = results.labels.result(row.mean, metric or results.spec.metric.name)
     if row.margin is not None:
         value += f" ± {row.margin * 100:.2f}" if value.endswith("%") else f" ± {row.margin:.2g}"
     done = len(row.values)
@@ -139,7 +130,7 @@ def _note(results: Results, along: Slice, shown: int) -> str:
     if shown < len(along.trials):
         note += f" {shown} of {len(along.trials):,} trials are shown."
     if along.held:
-        note += f" At {labels.settings(along.held, along.held)}."
+        note += f" At {results.labels.settings(along.held, along.held)}."
     elif len(spec.swept) > 1:
         note += " The other parameters differ from row to row."
     return note

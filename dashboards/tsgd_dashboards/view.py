@@ -6,9 +6,9 @@ from pydantic import BaseModel, Field
 
 from tsgd_sweep.analysis.results import Results
 from tsgd_sweep.analysis.slices import Slice, slice_along, values_of
+from tsgd_sweep.contract.metrics import Summary
+from tsgd_sweep.contract.parameters import Params
 from tsgd_sweep.errors import InvalidInput
-from tsgd_sweep.parameters import Params
-from tsgd_sweep.views import Summary
 
 Hold = Annotated[str, Field(pattern=r"^.+:[0-9]{1,6}$")]
 

@@ -1,11 +1,11 @@
-"""What a sweep is: its file, its workloads, its queue and its results."""
+"""Sweeps: their files, workloads, queue and results. docs/architecture.md has the map."""
 
-from tsgd_sweep.client import Client
+from tsgd_sweep.authoring.decorators import model, workload
+from tsgd_sweep.authoring.run import Diverged, Run
+from tsgd_sweep.client.client import Client
+from tsgd_sweep.client.handle import Sweep
+from tsgd_sweep.contract.parameters import DatasetName, Gamma
 from tsgd_sweep.errors import SweepError
-from tsgd_sweep.handle import Sweep
-from tsgd_sweep.models import model
-from tsgd_sweep.parameters import DatasetName, Gamma
-from tsgd_sweep.workload import Diverged, Run, workload
 
 __all__ = [
     "Client",

@@ -1,4 +1,4 @@
-"""Errors meant for users. Each says what is wrong, where, and the mend."""
+"""Errors meant for users. Each says what is wrong, where, and how to fix it."""
 
 import difflib
 import reprlib
@@ -67,7 +67,7 @@ def cause_of(error: BaseException) -> str:
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """The mend for an unknown word: the nearest known one, or else all of them."""
+    """Advice for an unknown word: the nearest known word, or else a list of them all."""
     names = list(known)
     longer = [name for name in names if name.endswith(f"_{word.lower()}")]
     close = difflib.get_close_matches(word[:100].lower(), names, n=1)

@@ -26,7 +26,7 @@ def draft(folder: Path, mode: int = 0o600) -> Iterator[Path]:
 
 
 def remove_old_drafts(folder: Path) -> None:
-    """Those that a killed process left. A newer one may be another process's, and in use."""
+    """Removes drafts that a killed process left. A recent draft may still be in use."""
     for path in folder.glob("*.part"):
         with suppress(FileNotFoundError):
             if time.time() - path.stat().st_mtime > 3600:

@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 from tests.support.deployment import Deployment, until
 from tsgd_sweep import Client
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def exposed(tmp_path_factory):

@@ -17,6 +17,8 @@ from tests.support.postgres import Postgres, find_programs
 from tsgd_sweep import Client
 from tsgd_sweep.settings import PREFIX, Settings
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 CPU = "docker-compose.cpu.yml"
 DIGITS = {"dataset": "digits", "model": "fcnn", "width": 4, "epochs": 1}

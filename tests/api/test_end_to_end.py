@@ -9,6 +9,8 @@ import pytest
 
 from tests.support.deployment import family, gone, until
 
+pytestmark = pytest.mark.slow
+
 TINY = {"dataset": "digits", "width": 4, "epochs": 2}
 
 

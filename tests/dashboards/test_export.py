@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.sweep.test_sweep_files import spec_of
-from tsgd_dashboards.export import sweep_text
-from tsgd_sweep.presets import presets
+from tests.sweep.planning.test_sweep_files import spec_of
+from tsgd_sweep.planning.presets import presets
+from tsgd_sweep.planning.spec_text import sweep_text
 
 TEXTS = ["=1+1", "<b>x</b>|y", "a_b & 50%", "</script>"]
 

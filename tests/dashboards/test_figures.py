@@ -3,11 +3,11 @@ import pytest
 from scipy import stats
 
 from tests.support.desk import Desk
-from tsgd_dashboards import labels, tables
-from tsgd_dashboards.figures import catalog
-from tsgd_dashboards.paper import section_for
-from tsgd_sweep.presets import preset_text
-from tsgd_sweep.views import Metric
+from tsgd_dashboards import phrases, tables
+from tsgd_dashboards.figures import selection
+from tsgd_dashboards.paper.sections import section_for
+from tsgd_sweep.contract.metrics import Metric
+from tsgd_sweep.planning.presets import preset_text
 
 RATES = {"min": 0.01, "max": 0.1, "log": True}
 
@@ -44,7 +44,7 @@ def lines(figure):
 
 def test_a_line_is_the_mean_over_seeds_and_its_band_is_their_range(desk):
     results = results_of(desk, {"ur": [0.2, 0.1], "lr": 0}, seeds=3)
-    figure = catalog.draw(results, "test_accuracy_by_ur")
+    figure = selection.draw(results, "test_accuracy_by_ur")
     assert list(lines(figure)) == ["0.1", "0.2"]
     assert lines(figure)["0.1"]["y"] == pytest.approx([0.2 + 0.14 / 3, 0.3 + 0.14 / 3])
     assert figure["data"][0]["y"] == pytest.approx([0.29, 0.39, 0.31, 0.21])
@@ -52,7 +52,7 @@ def test_a_line_is_the_mean_over_seeds_and_its_band_is_their_range(desk):
 
 def test_other_swept_parameters_are_held_and_named_never_averaged(desk):
     results = results_of(desk, {"ur": [0.1, 0.2], "lr": [0.01, 0.05]})
-    figure = catalog.draw(results, "test_accuracy_by_ur")
+    figure = selection.draw(results, "test_accuracy_by_ur")
     assert [line["y"][-1] for line in lines(figure).values()] == pytest.approx([0.36, 0.46])
     assert "LR = 0.05" in figure["layout"]["title"]["subtitle"]["text"]
 
@@ -73,14 +73,14 @@ def test_a_value_that_diverged_shows_as_that_and_has_no_mean(desk):
         return None if (claim.params["ur"], claim.seed) == (0.5, 2) else curve(claim)
 
     results = results_of(desk, {"ur": [0.1, 0.5]}, unstable, seeds=3)
-    assert "0.5 · 1 of 3 diverged" in lines(catalog.draw(results, "train_loss_by_ur"))
-    assert lines(catalog.draw(results, "result_by_ur"))["Diverged"]["x"] == [1]
+    assert "0.5 · 1 of 3 diverged" in lines(selection.draw(results, "train_loss_by_ur"))
+    assert lines(selection.draw(results, "result_by_ur"))["Diverged"]["x"] == [1]
     assert tables.levels(results, "ur").rows[1] == ["0.5", "diverged", "1 of 3"]
 
 
 def test_the_schedule_marks_the_transition(desk):
     results = results_of(desk, {"transition": 0.25})
-    weight, rate, dot = catalog.draw(results, "schedules")["data"]
+    weight, rate, dot = selection.draw(results, "schedules")["data"]
     assert (dot["x"], dot["y"]) == ([19_550], [0.01])
     assert weight["y"][weight["x"].index(19_550)] == pytest.approx(0.01)
     assert rate["y"] == pytest.approx([0.1, 0.005], abs=1e-5)
@@ -104,8 +104,8 @@ def test_every_figure_is_valid_plotly_before_and_after_training(desk, parameters
     sweep_id = desk.submit(parameters, "image", **keys)
     for trained in (False, True):
         results = desk.service.results(sweep_id)
-        for name in catalog.figures(results):
-            figure = go.Figure(catalog.draw(results, name))
+        for name in selection.figures(results):
+            figure = go.Figure(selection.draw(results, name))
             is_empty = any(note.xref == "paper" for note in figure.layout.annotations)
             assert name.startswith(("schedules", "shares")) or is_empty != trained, name
         for name in parameters:
@@ -116,11 +116,11 @@ def test_every_figure_is_valid_plotly_before_and_after_training(desk, parameters
 def test_a_value_has_the_same_colour_in_every_figure(desk):
     results = results_of(desk, {"ur": [0.01, 0.1, 0.2], "lr": [0.05]})
     curves, schedule = (
-        lines(catalog.draw(results, f"{n}_by_ur")) for n in ("train_loss", "schedules")
+        lines(selection.draw(results, f"{n}_by_ur")) for n in ("train_loss", "schedules")
     )
     colours = [line["line"]["color"] for line in curves.values()]
     assert colours == [line["line"]["color"] for line in schedule.values()]
-    assert colours == lines(catalog.draw(results, "result_by_ur"))["Result"]["marker"]["color"]
+    assert colours == lines(selection.draw(results, "result_by_ur"))["Result"]["marker"]["color"]
 
 
 def test_the_heat_map_marks_near_best_diverged_and_infeasible_cells(desk):
@@ -128,7 +128,7 @@ def test_the_heat_map_marks_near_best_diverged_and_infeasible_cells(desk):
         return None if claim.params["ur"] == 0.5 else curve(claim)
 
     results = results_of(desk, {"lr": [0.001, 0.05], "ur": [0.01, 0.1, 0.5]}, unstable)
-    figure = catalog.draw(results, "map")
+    figure = selection.draw(results, "map")
     assert figure["data"][0]["z"][1] == [None, pytest.approx(0.36), None]
     near, diverged, infeasible = ((trace["x"], trace["y"]) for trace in figure["data"][1:])
     assert ({round(x) for x in near[0] if x}, {round(y) for y in near[1] if y}) == ({1}, {1})
@@ -145,7 +145,7 @@ def test_the_heat_map_marks_near_best_diverged_and_infeasible_cells(desk):
 )
 def test_only_the_figures_that_the_design_supports_are_offered(desk, keys, expected):
     results = results_of(desk, {"ur": [0.1, 0.2], "lr": [0.01, 0.02]}, **keys)
-    assert [name for name in catalog.figures(results) if "_by_" not in name] == expected
+    assert [name for name in selection.figures(results) if "_by_" not in name] == expected
 
 
 def test_the_paper_page_prefers_a_full_size_sweep_and_judges_the_claims(desk):
@@ -174,4 +174,4 @@ def test_the_paper_page_prefers_a_full_size_sweep_and_judges_the_claims(desk):
     ("name", "text"), [("test_accuracy", "Last test accuracy"), ("rmse", "Last RMSE")]
 )
 def test_inside_a_sentence_only_abbreviations_have_capitals(name, text):
-    assert labels.summary(Metric(name=name, goal="maximize", summary="last")) == text
+    assert phrases.summary(Metric(name=name, goal="maximize", summary="last")) == text

@@ -14,10 +14,11 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support.deployment import Deployment, family, free_port, gone, until
 from tests.support.plugins import counted
 from tsgd_api.batching import Batcher
-from tsgd_sweep import Client, SweepError, lifecycle
+from tsgd_sweep import Client, SweepError
+from tsgd_sweep.contract.protocol import ClaimReply, Renewal, Report
 from tsgd_sweep.errors import Conflict, Unavailable
-from tsgd_sweep.protocol import ClaimReply, Renewal, Report
-from tsgd_sweep.store.tables import RunRow
+from tsgd_sweep.service import lifecycle
+from tsgd_sweep.service.store.tables import RunRow
 from tsgd_sweep.version import VERSION
 from tsgd_workers.devices import Device
 from tsgd_workers.plugins.library import Library

@@ -7,6 +7,8 @@ from tests.support.deployment import COMMAND, PLUGINS, Deployment, until
 from tests.support.needs import need
 from tsgd_sweep import Client
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def cluster():

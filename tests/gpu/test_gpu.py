@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from tsgd_sweep import Run
-from tsgd_sweep.data.reading import read
+from tsgd_sweep.data.formats.reading import read
 from tsgd_sweep.data.store import Datasets
-from tsgd_sweep.image import resolve
-from tsgd_workers.image import paths, slot
+from tsgd_sweep.workloads.image.parameters import resolve
+from tsgd_workers.image import engine_choice, slot
 from tsgd_workers.image.engine import Engine
 from tsgd_workers.image.gate import gate
 from tsgd_workers.image.payback import Decision
@@ -169,7 +169,7 @@ def test_a_model_with_dropout_is_captured_and_follows_its_seed(data, monkeypatch
 
 def test_data_streamed_from_the_host_gives_the_curve_of_data_on_the_device(data, monkeypatch):
     whole, _ = finished(data, model="fcnn")
-    monkeypatch.setattr(paths, "_on_device", lambda *_: None)
+    monkeypatch.setattr(engine_choice, "_on_device", lambda *_: None)
     monkeypatch.setattr("tsgd_workers.image.data.WINDOW_BYTES", 1)
     slot.forget_engines()
     streamed, _ = finished(data, model="fcnn")

@@ -12,8 +12,8 @@ from torch import nn
 
 from tests.support import nocard
 from tsgd_sweep import Run, SweepError
-from tsgd_sweep.image import resolve
-from tsgd_workers.image import builder, graphs, networks, paths, payback, slot, streams
+from tsgd_sweep.workloads.image.parameters import resolve
+from tsgd_workers.image import builder, engine_choice, graphs, networks, payback, slot, streams
 from tsgd_workers.image.data import load_images
 from tsgd_workers.image.gate import gate
 from tsgd_workers.image.selfcheck import check_fast_path
@@ -236,7 +236,7 @@ def test_a_search_over_widths_compiles_nothing(slots, card):
 
 
 def test_a_full_card_fails_the_run_for_memory_and_the_slot_recovers(slots, card):
-    paths.release_memory("cuda")
+    engine_choice.release_memory("cuda")
     card.memory = usage().memory + 2**24
     with pytest.raises(RuntimeError) as failure:
         slots[0].train(width=512)
@@ -308,10 +308,10 @@ def launches_in_a_step(engine, plan):
 )
 def test_a_step_takes_no_more_launches_than_it_did(changes, ceiling):
     params = resolve({"dataset": "digits", "augment": "crop_flip", "train_size": 128} | changes)
-    plan = paths.plan_for(load_images("digits", None), Run(0, "cuda"), params)
+    plan = engine_choice.plan_for(load_images("digits", None), Run(0, "cuda"), params)
     own = streams.Streams()
     engine, why = builder.submit(
-        lambda: paths.build(plan, graphs.cuda_capture), own.training
+        lambda: engine_choice.build(plan, graphs.cuda_capture), own.training
     ).result()
     assert (engine.path, why) == ("graph", "")
     assert 0 < launches_in_a_step(engine, plan) <= ceiling

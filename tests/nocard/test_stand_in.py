@@ -4,7 +4,11 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from tests.support import nocard
+
+pytestmark = pytest.mark.slow
 
 # It forks after importing torch, as a worker's fork server does.
 PROGRAM = """

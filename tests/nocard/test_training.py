@@ -9,6 +9,8 @@ import pytest
 
 from tests.support import nocard
 
+pytestmark = pytest.mark.slow
+
 TESTS = Path(__file__).with_name("on_card.py")
 
 

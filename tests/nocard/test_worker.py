@@ -10,6 +10,8 @@ from tests.support.deployment import until
 from tests.support.lab import Lab
 from tests.support.nocard import Card
 
+pytestmark = pytest.mark.slow
+
 GB = 2**30
 SMALL = {"dataset": "digits", "model": "fcnn", "width": 1, "epochs": 2}
 # With replays of 40 ms, an epoch is 13 s of queued work.

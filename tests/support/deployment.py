@@ -14,10 +14,10 @@ import psutil
 from sqlalchemy import NullPool, create_engine, select
 
 from tsgd_sweep import Client, SweepError
-from tsgd_sweep.image import IMAGE
-from tsgd_sweep.protocol import precision_offer
-from tsgd_sweep.store.tables import RunRow
-from tsgd_sweep.workload import exact_offer
+from tsgd_sweep.contract.protocol import precision_offer
+from tsgd_sweep.contract.schemas import exact_offer
+from tsgd_sweep.service.store.tables import RunRow
+from tsgd_sweep.workloads.image.parameters import IMAGE
 
 COMMAND = Path(sys.executable).with_name("tsgd-sweep")
 NO_MIRROR = "no-scheme://nowhere"  # So that no test can start a real download.

@@ -11,9 +11,7 @@ import optuna
 
 from tests.support import plugins
 from tests.support.deployment import NO_MIRROR
-from tsgd_sweep.data.names import STANDARD_DATASETS
-from tsgd_sweep.errors import Conflict, NotFound
-from tsgd_sweep.protocol import (
+from tsgd_sweep.contract.protocol import (
     ClaimRequest,
     Heartbeat,
     Look,
@@ -22,9 +20,11 @@ from tsgd_sweep.protocol import (
     Report,
     precision_offer,
 )
-from tsgd_sweep.service import Service
+from tsgd_sweep.contract.schemas import Code, exact_offer
+from tsgd_sweep.data.names import STANDARD_DATASETS
+from tsgd_sweep.errors import Conflict, NotFound
+from tsgd_sweep.service.assembly import Service
 from tsgd_sweep.settings import Settings
-from tsgd_sweep.workload import Code, exact_offer
 from tsgd_workers import built_in
 
 LEASE = 60

@@ -6,7 +6,7 @@ import pytest
 
 from tsgd_sweep import SweepError
 from tsgd_workers import allowance, devices
-from tsgd_workers.devices import Share, Wanted, find_devices
+from tsgd_workers.devices import MachinePart, Wanted, find_devices
 from tsgd_workers.messages import Gpu, Machine
 
 GB = 2**30
@@ -55,7 +55,7 @@ def test_each_gpu_gets_a_worker_with_slots_for_its_free_memory(machine):
 
 def test_local_workers_divide_the_gpus_between_them(machine):
     machine |= TWO_GPUS
-    chosen = [find_devices(Wanted(share=Share(index, 4))).devices for index in range(4)]
+    chosen = [find_devices(Wanted(share=MachinePart(index, 4))).devices for index in range(4)]
     assert [(d.card, d.slots) for (d,) in chosen] == [("large", 4), ("small", 1)] * 2
 
 
@@ -79,7 +79,7 @@ def test_a_cpu_is_divided_by_its_cores_and_memory(
 ):
     monkeypatch.setattr("psutil.cpu_count", lambda logical=True: cores)
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=memory * GB))
-    assert on_cpu(share=Share(0, share)) == expected
+    assert on_cpu(share=MachinePart(0, share)) == expected
 
 
 @pytest.mark.parametrize("memory", [("SLURM_MEM_PER_NODE", "7000"), ("SLURM_MEM_PER_CPU", "1200")])

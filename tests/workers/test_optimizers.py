@@ -7,7 +7,7 @@ import torch
 import tsgd as authors
 from pytorch_optimizer import QHM, AdaBound
 
-from tsgd_sweep.image import resolve
+from tsgd_sweep.workloads.image.parameters import resolve
 from tsgd_workers.optim import TSGD, TAdam
 from tsgd_workers.optim.rules import RULES, numbers_for
 

@@ -7,10 +7,10 @@ import textwrap
 import pytest
 
 from tsgd_sweep import SweepError
-from tsgd_workers.messages import Load
+from tsgd_workers.messages import Load, Source
 from tsgd_workers.plugins import versions
 from tsgd_workers.plugins.library import PLUGIN_ENV, Library
-from tsgd_workers.plugins.versions import Source, sources_of
+from tsgd_workers.plugins.versions import sources_of
 from tsgd_workers.processes.handles import Root
 
 HEAD = "from tsgd_sweep import model, workload\n"

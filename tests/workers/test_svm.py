@@ -11,9 +11,9 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from tests.support.needs import real_data
 from tsgd_sweep import Diverged, Run
 from tsgd_sweep.data.arrays import Raw
-from tsgd_sweep.data.reading import read
+from tsgd_sweep.data.formats.reading import read
 from tsgd_sweep.data.store import Datasets
-from tsgd_sweep.svm import KERNELS, METRICS, SOLVERS, SVM_TYPES
+from tsgd_sweep.workloads.svm import KERNELS, METRICS, SOLVERS, SVM_TYPES
 from tsgd_workers.svm.kernel import libsvm
 from tsgd_workers.svm.linear import liblinear
 from tsgd_workers.svm.validation import _folds

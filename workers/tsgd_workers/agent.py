@@ -11,6 +11,7 @@ from tsgd_sweep import Client
 from tsgd_sweep.errors import InvalidInput, quoted, suggest
 from tsgd_sweep.settings import load_settings
 from tsgd_sweep.signals import interrupt_on_signals
+from tsgd_sweep.workloads.registry import BUILT_IN
 from tsgd_workers import built_in
 from tsgd_workers.devices import Device, Found, Wanted, find_devices, gpu_device, survey_gpu
 from tsgd_workers.link import Link
@@ -73,7 +74,7 @@ def _any_working(workers: Sequence[Worker]) -> bool:
 
 
 def _check_names(orders: Orders, library: Library) -> None:
-    offers = [*built_in.MODULES, *(name for each in library.offer.plugins for name in each.offers)]
+    offers = [*BUILT_IN, *(name for each in library.offer.plugins for name in each.offers)]
     known = [name for name in offers if not built_in.is_model(name)]
     for option, names in (("--workload", orders.only), ("--skip-workload", orders.skipped)):
         for name in set(names) - set(known):

@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from tsgd_sweep.connection import Damaged
+from tsgd_sweep.client.connection import Damaged
+from tsgd_sweep.contract.protocol import Claim
 from tsgd_sweep.errors import NotFound, Unavailable
-from tsgd_sweep.protocol import Claim
 from tsgd_workers.host import Seat
 from tsgd_workers.link import Link
 from tsgd_workers.messages import Ended, Job, Kept, Saved, Sent, Stop, Update

@@ -2,24 +2,18 @@
 
 from importlib.metadata import distributions
 
-from tsgd_sweep.image import IMAGE
-from tsgd_sweep.models import ANY_TORCHVISION, MODEL_OFFER
-from tsgd_sweep.workload import exact_offer
-
-# The module that has each, under the workload's name.
-MODULES = {
-    "image": "tsgd_workers.image.train",
-    "liblinear": "tsgd_workers.svm.linear",
-    "libsvm": "tsgd_workers.svm.kernel",
-}
-EXTRAS = {"liblinear": "liblinear-official", "libsvm": "libsvm-official"}
+from tsgd_sweep.contract.schemas import ANY_TORCHVISION, MODEL_OFFER, exact_offer
+from tsgd_sweep.workloads.registry import BUILT_IN
 
 
 def installed() -> dict[str, list[str]]:
     """What a worker here offers without plugins, each with its exact forms."""
-    extras = [name for name, needed in EXTRAS.items() if any(distributions(name=needed))]
-    image = {IMAGE.name: [exact_offer(IMAGE.name, str(IMAGE.version))]}
-    return image | {name: [] for name in (*extras, ANY_TORCHVISION)}
+    offers: dict[str, list[str]] = {}
+    for name, hooks in BUILT_IN.items():
+        if hooks.library is None or any(distributions(name=hooks.library)):
+            version = hooks.schema and hooks.schema.version
+            offers[name] = [exact_offer(name, version)] if version else []
+    return offers | {ANY_TORCHVISION: []}
 
 
 def is_model(offer: str) -> bool:

@@ -36,7 +36,7 @@ class Device:
 
 
 @dataclass(frozen=True)
-class Share:
+class MachinePart:
     """Which of several equal parts of this machine a worker has."""
 
     index: int = 0
@@ -50,7 +50,7 @@ class Wanted:
     device: str = "auto"
     slots: int | None = None
     threads: int | None = None
-    share: Share = field(default_factory=Share)
+    share: MachinePart = field(default_factory=MachinePart)
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
@@ -99,7 +99,7 @@ def find_devices(wanted: Wanted) -> Found:
         raise
     has_unused_gpu = wanted.device == "auto" and (problems or shutil.which("nvidia-smi"))
     note = f"A GPU is present, but torch cannot use it. {problems or machine.why_no_gpu}"
-    label = f"{(name := _cpu_name())}, {threads} thread{'s' * (threads > 1)} a run"
+    label = f"{(name := _cpu_name())}, {threads} thread{'s' if threads > 1 else ''} a run"
     note = note if has_unused_gpu else ""
     cpu = Device("cpu", name, label, slots, slots, machine.cpu_precisions, note=note)
     return Found(root, [cpu], machine, unusable)

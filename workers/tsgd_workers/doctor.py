@@ -96,7 +96,7 @@ def _device(root: Root, device: Device) -> list[Finding]:
         text = f"The {passed['path']} path agrees with fp32 in {passed['precision']}."
         checked = Finding(device.label, "ok", text)
     except SweepError as error:
-        fix = "Runs will take a slower path. Another release of torch may mend it."
+        fix = "Runs will take a slower path. Another release of torch may fix it."
         checked = Finding(device.label, "warning", f"{error} {fix}")
     # A CPU's runs slow each other down, so all are timed together. A GPU finds its number later.
     runs, images = 1 if device.kind == "cuda" else device.slots, TIMED_IMAGES[device.kind]

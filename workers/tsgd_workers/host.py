@@ -9,7 +9,7 @@ itself. Each run of a user's code has a new process, which ends with it.
 import threading
 from dataclasses import dataclass
 
-from tsgd_sweep.protocol import Claim
+from tsgd_sweep.contract.protocol import Claim
 from tsgd_workers.devices import Device
 from tsgd_workers.messages import Train
 from tsgd_workers.plugins.library import Library

@@ -7,19 +7,10 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from tsgd_sweep import Client
+from tsgd_sweep.contract import protocol
+from tsgd_sweep.contract.datasets import Dataset
+from tsgd_sweep.contract.protocol import Checkpoint, Claim, ClaimReply, ClaimRequest
 from tsgd_sweep.files import digest_of
-from tsgd_sweep.protocol import (
-    Checkpoint,
-    Claim,
-    ClaimReply,
-    ClaimRequest,
-    Dataset,
-    Heartbeat,
-    Look,
-    Registration,
-    Renewal,
-    Report,
-)
 from tsgd_workers.messages import Kept, Saved
 
 
@@ -29,14 +20,18 @@ class Link:
         self._datasets = home / "datasets"  # The service's own folder, on the same machine.
         self._verified: set[Path] = set()
 
-    def register(self, worker_id: str, worker: Registration) -> None:
+    def register(self, worker_id: str, worker: protocol.Registration) -> None:
         self._client.request("PUT", f"/api/workers/{worker_id}", **_json(worker))
 
-    def heartbeat(self, worker_id: str, beat: Heartbeat) -> Renewal:
-        return self._client.ask(Renewal, "POST", f"/api/workers/{worker_id}/beats", **_json(beat))
+    def heartbeat(self, worker_id: str, beat: protocol.Heartbeat) -> protocol.Renewal:
+        return self._client.ask(
+            protocol.Renewal, "POST", f"/api/workers/{worker_id}/beats", **_json(beat)
+        )
 
-    def await_look(self, worker_id: str, answered: Look) -> Look:
-        return self._client.ask(Look, "POST", f"/api/workers/{worker_id}/looks", **_json(answered))
+    def await_look(self, worker_id: str, answered: protocol.Look) -> protocol.Look:
+        return self._client.ask(
+            protocol.Look, "POST", f"/api/workers/{worker_id}/looks", **_json(answered)
+        )
 
     def leave(self, worker_id: str) -> None:
         self._client.request("DELETE", f"/api/workers/{worker_id}", timeout=1)
@@ -44,7 +39,7 @@ class Link:
     def claim(self, request: ClaimRequest) -> ClaimReply:
         return self._client.ask(ClaimReply, "POST", "/api/claims", **_json(request))
 
-    def report(self, run_id: int, report: Report) -> None:
+    def report(self, run_id: int, report: protocol.Report) -> None:
         self._client.request("POST", f"/api/runs/{run_id}/reports", **_json(report))
 
     def upload(self, claim: Claim, saved: Saved | Kept) -> None:
@@ -71,12 +66,11 @@ class Link:
             self._datasets.mkdir(parents=True, exist_ok=True)
             with FileLock(path.with_suffix(".lock")):
                 if not path.exists() or digest_of(path) != dataset.digest:
-                    self._client.save(
+                    route, what = (
                         f"/api/datasets/files/{dataset.digest}",
-                        path,
-                        dataset.digest,
                         f"The data set {dataset.name}",
                     )
+                    self._client.save(route, path, dataset.digest, what)
             self._verified.add(path)
         return path
 

@@ -15,9 +15,10 @@ import torch
 from pydantic import TypeAdapter
 
 from tsgd_sweep import Run, limits
+from tsgd_sweep.authoring.run import State
+from tsgd_sweep.contract.metrics import Record
+from tsgd_sweep.contract.protocol import Checkpoint, Details, Metrics, Suffix, storable
 from tsgd_sweep.files import digest_of
-from tsgd_sweep.protocol import Checkpoint, Details, Metrics, Suffix, storable
-from tsgd_sweep.workload import Record, State
 from tsgd_workers.messages import Ended, Job, Kept, Saved, Sent, Stop, Update
 
 UPDATE_SECONDS = 0.2
@@ -120,7 +121,7 @@ class LiveRun(Run):
             raise Stopped
 
     def _written(self, write: Callable[[Path], object], suffix: str) -> tuple[Path, str]:
-        """With its suffix from the start, since some libraries go by it."""
+        """Writes a new file. It has its suffix from the start, since some libraries go by that."""
         self._job.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         path = self._job.folder / f"{uuid.uuid4().hex}{suffix}"
         try:

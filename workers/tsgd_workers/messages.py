@@ -1,13 +1,32 @@
 """What a worker and its child processes say to each other."""
 
+import hashlib
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib.metadata import EntryPoint
 from pathlib import Path
 from typing import Literal
 
-from tsgd_sweep.protocol import Checkpoint, Claim, Outcome
-from tsgd_sweep.workload import Record
-from tsgd_workers.plugins.versions import Source
+from tsgd_sweep.authoring.decorators import PLUGIN_GROUP
+from tsgd_sweep.contract.metrics import Record
+from tsgd_sweep.contract.protocol import Checkpoint, Claim, Outcome
+
+
+@dataclass(frozen=True)
+class Source:
+    """A plugin: a file that the command line names, or an installed entry point."""
+
+    name: str
+    place: str  # The file's path, or the entry point's `module:attribute`.
+    is_file: bool
+
+    @property
+    def entry_point(self) -> EntryPoint:
+        return EntryPoint(self.name, self.place, PLUGIN_GROUP)
+
+    def folder(self, home: Path) -> Path:
+        return home / "code" / hashlib.sha256(os.fsencode(self.place)).hexdigest()[:16]
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import logging
 import time
 
 from tsgd_sweep import SweepError
+from tsgd_sweep.contract.metrics import Record
+from tsgd_sweep.contract.protocol import Claim, Report
 from tsgd_sweep.errors import Conflict, Refused, Unavailable
-from tsgd_sweep.protocol import Claim, Report
-from tsgd_sweep.workload import Record
 from tsgd_workers.link import Link
 from tsgd_workers.messages import Ended, Kept, Saved, Update
 
@@ -139,7 +139,7 @@ class Outbox:
         self._discard_checkpoint()
 
     def _upload_weights(self, kept: Kept) -> None:
-        """They cannot be made again, so the run stays open, and says why, until they are stored."""
+        """Weights cannot be made again, so the run stays open until they are stored."""
         try:
             self._link.upload(self._claim, kept)
         except Unavailable as error:

@@ -11,9 +11,9 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from tsgd_sweep import SweepError
+from tsgd_sweep.contract.protocol import Heartbeat, Look, Registration, precision_offer, worker_name
 from tsgd_sweep.errors import NotFound, OtherVersion, Unavailable
-from tsgd_sweep.image import IMAGE
-from tsgd_sweep.protocol import Heartbeat, Look, Registration, precision_offer, worker_name
+from tsgd_sweep.workloads.image.parameters import IMAGE
 from tsgd_workers import built_in
 from tsgd_workers.attempt import Attempt
 from tsgd_workers.devices import Device

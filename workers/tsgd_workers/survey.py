@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 import torch
 
 from tsgd_sweep.errors import SweepError, cause_of
-from tsgd_workers.image.pace_check import seconds_per_epoch
 from tsgd_workers.image.precision import choose_precision
-from tsgd_workers.image.selfcheck import check_fast_path
+from tsgd_workers.image.selfcheck import check_fast_path, seconds_per_epoch
 from tsgd_workers.memory import is_out_of_memory
 from tsgd_workers.messages import Gpu, Machine
 

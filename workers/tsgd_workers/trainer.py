@@ -15,9 +15,10 @@ from multiprocessing.connection import Connection
 import torch
 
 from tsgd_sweep import Diverged, SweepError
+from tsgd_sweep.authoring.decorators import Workload
+from tsgd_sweep.contract.schemas import SEED
 from tsgd_sweep.errors import cause_of
-from tsgd_sweep.workload import SEED, Workload
-from tsgd_workers.built_in import MODULES
+from tsgd_sweep.workloads.registry import BUILT_IN
 from tsgd_workers.image import train  # noqa: F401  # So that no trainer has to import it.
 from tsgd_workers.image.networks import FACTORIES
 from tsgd_workers.live_run import LiveRun, Stopped
@@ -50,7 +51,7 @@ def serve(task: Train, connections: Sequence[Connection], loaded: Contents | Non
 
 def _built_in(job: Job) -> Workload:
     name = job.claim.workload
-    workload: Workload = getattr(importlib.import_module(MODULES[name]), name)
+    workload: Workload = getattr(importlib.import_module(BUILT_IN[name].module), name)
     return workload
 
 

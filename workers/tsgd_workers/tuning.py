@@ -3,25 +3,22 @@
 It starts with one run, and doubles the number for as long as that raises the steps a second.
 """
 
-import json
 import statistics
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from filelock import FileLock
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
-from tsgd_sweep.files import draft, publish
-from tsgd_sweep.protocol import Claim
+from tsgd_sweep.contract.protocol import Claim
+from tsgd_workers.measurements import Measurements
 
 WINDOW_SECONDS = 2.0
 WINDOWS = 3  # Their median counts, so a capture or a checkpoint in one does no harm.
 LEAST_GAIN = 1.05  # A smaller one is not worth the memory, or the longer wait for each result.
 
 Rates = dict[int, float]  # Steps a second of all runs together, by their number.
-MEASURED = TypeAdapter(dict[str, Rates])
 
 
 def kind_of(claim: Claim, compiled: bool) -> str:
@@ -50,8 +47,9 @@ class _Trial:
 
 class SlotTuner:
     def __init__(self, card: str, most: int, home: Path) -> None:
-        self._card, self._most, self._file = card, most, home / "slots.json"
-        self._measured = self._read()
+        self._card, self._most = card, most
+        self._file = Measurements(home / "slots.json", TypeAdapter(dict[str, Rates]))
+        self._measured = self._file.read()
         self._trial: _Trial | None = None
         self._lock = threading.Lock()
 
@@ -106,14 +104,5 @@ class SlotTuner:
         return self._measured.get(f"{self._card}: {kind}", {})
 
     def _remember(self, kind: str, runs: int, rate: float) -> None:
-        entry = {f"{self._card}: {kind}": self._rates(kind) | {runs: rate}}
-        self._measured |= entry
-        with draft(self._file.parent) as path, FileLock(self._file.with_suffix(".lock")):
-            path.write_text(json.dumps(self._read() | entry, indent=1), encoding="utf-8")
-            publish(path, self._file)
-
-    def _read(self) -> dict[str, Rates]:
-        try:
-            return MEASURED.validate_json(self._file.read_bytes())
-        except (OSError, ValidationError):
-            return {}
+        self._measured[key := f"{self._card}: {kind}"] = self._rates(kind) | {runs: rate}
+        self._file.write(key, self._measured[key])

@@ -11,8 +11,8 @@ import uuid
 from pathlib import Path
 
 from tsgd_sweep import SweepError
+from tsgd_sweep.contract.protocol import ClaimRequest, Heartbeat
 from tsgd_sweep.errors import cause_of
-from tsgd_sweep.protocol import ClaimRequest, Heartbeat
 from tsgd_workers.attempt import Attempt
 from tsgd_workers.capacity import Capacity
 from tsgd_workers.devices import Device, problem_of
@@ -170,13 +170,11 @@ class Worker:
             del self._attempts[slot]
         if attempt.paused and not self._attempts:
             self._host.rest()
-        log.info(
-            "%s: %s after %.1f s. %s",
-            claim.label,
-            "dropped (pruned, cancelled or out of lease)" if attempt.outbox.lost else ended.outcome,
-            time.monotonic() - started,
-            ended.cause or "",
+        how = (
+            "dropped (pruned, cancelled or out of lease)" if attempt.outbox.lost else ended.outcome
         )
+        seconds = time.monotonic() - started
+        log.info("%s: %s after %.1f s. %s", claim.label, how, seconds, ended.cause or "")
 
     def _train(self, attempt: Attempt, slot: int, folder: Path) -> Ended:
         claim = attempt.claim

@@ -42,7 +42,7 @@ def extend(
     as_json: Json = False,
 ) -> None:
     """Add seeds, trials or values to a sweep. No run is repeated."""
-    from tsgd_sweep import sweepfile
+    from tsgd_sweep.planning import sweepfile
 
     counts = [f"{key}={given}" for key, given in (("seeds", seeds), ("trials", trials)) if given]
     more: dict[str, Any] = {}

@@ -10,11 +10,11 @@ import typer
 
 from tsgd_api.cli.options import Json
 from tsgd_api.cli.output import print_json, print_table
-from tsgd_dashboards import labels
+from tsgd_dashboards import phrases
 from tsgd_sweep import Client, limits
+from tsgd_sweep.contract.datasets import DatasetView, Decimal, ReadOptions, Target
 from tsgd_sweep.data.names import check_name, find_dataset
 from tsgd_sweep.settings import load_settings
-from tsgd_sweep.views import DatasetView, Decimal, ReadOptions, Target
 
 MOST_CLASSES = 30
 QUIET_SECONDS = 2  # Between lines of progress, where there is no terminal to draw a bar in.
@@ -49,7 +49,7 @@ def add(
 ) -> None:
     """Add a folder or zip of class folders, an .npz, a CSV or LIBSVM file, or CIFAR's or MNIST's
     own files."""
-    from tsgd_sweep.data.reading import read
+    from tsgd_sweep.data.formats.reading import read
     from tsgd_sweep.data.store import Datasets
 
     name, home = check_name(name), load_settings().home
@@ -95,20 +95,11 @@ def list_datasets(
     elif as_json:
         print_json(datasets)
     else:
-        print_table(
-            ("NAME", "TRAIN", "TEST", "EACH ROW", "LABEL", "FROM"),
-            (
-                (
-                    d.name,
-                    f"{d.train:,}",
-                    f"{d.test:,}",
-                    labels.shape(d),
-                    labels.target(d),
-                    labels.origin(d),
-                )
-                for d in datasets
-            ),
+        about = (phrases.shape, phrases.target, phrases.origin)
+        rows = (
+            (d.name, f"{d.train:,}", f"{d.test:,}", *(say(d) for say in about)) for d in datasets
         )
+        print_table(("NAME", "TRAIN", "TEST", "EACH ROW", "LABEL", "FROM"), rows)
 
 
 @app.command()
@@ -118,8 +109,8 @@ def remove(name: str) -> None:
         if client.is_served():
             client.remove_dataset(name)
         else:
-            from tsgd_sweep.data.usage import remove_dataset
-            from tsgd_sweep.service import Service
+            from tsgd_sweep.service.assembly import Service
+            from tsgd_sweep.service.data_supply import remove_dataset
 
             service = Service(load_settings())
             remove_dataset(service.database, service.datasets, name)
@@ -127,7 +118,7 @@ def remove(name: str) -> None:
 
 
 def _print_dataset(dataset: DatasetView) -> None:
-    typer.echo("\n".join(labels.dataset(dataset)))
+    typer.echo("\n".join(phrases.dataset(dataset)))
     if counts := dataset.counts[:MOST_CLASSES]:
         print_table(
             ("CLASS", "TRAIN", "TEST"), ((c.label, f"{c.train:,}", f"{c.test:,}") for c in counts)

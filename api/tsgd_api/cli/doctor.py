@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from tsgd_api.cli.options import Device
-from tsgd_dashboards import labels
+from tsgd_dashboards import phrases
 from tsgd_sweep import Client, SweepError
 from tsgd_sweep.settings import PREFIX, Settings, load_settings
 
@@ -38,12 +38,12 @@ def doctor(device: Device = "auto") -> None:
     seconds = epochs / sum(finding.epochs_a_second for finding in findings)
     typer.echo(
         f"\nThis machine can train. At that pace, the paper's γ sweep ({runs} runs, {epochs:,} "
-        f"epochs in all) would take {labels.duration(seconds)}."
+        f"epochs in all) would take {phrases.duration(seconds)}."
     )
 
 
 def _storage(settings: Settings) -> Iterator["Finding"]:
-    from tsgd_sweep.store.database import probe
+    from tsgd_sweep.service.store.database import probe
     from tsgd_workers.doctor import Finding
 
     try:
@@ -75,9 +75,9 @@ def _storage(settings: Settings) -> Iterator["Finding"]:
 
 def _size_of_gamma_sweep() -> tuple[int, int]:
     """Its runs, and their epochs together."""
-    from tsgd_sweep.catalog import Catalog
-    from tsgd_sweep.designs import design_of
-    from tsgd_sweep.presets import preset_text
+    from tsgd_sweep.planning.catalog import Catalog
+    from tsgd_sweep.planning.designs import design_of
+    from tsgd_sweep.planning.presets import preset_text
 
     design = design_of(preset_text("gamma").encode(), (), Catalog())
     epochs = sum(int(each.params["epochs"] or 0) for each in design.configurations)

@@ -3,9 +3,9 @@
 import typer
 
 from tsgd_api.cli.output import print_json
-from tsgd_dashboards import answers, labels
+from tsgd_dashboards import answers, phrases
 from tsgd_sweep import Sweep
-from tsgd_sweep.views import SweepView
+from tsgd_sweep.contract.views import SweepView
 
 
 def exit_unless_finished(sweep: SweepView) -> None:
@@ -19,21 +19,21 @@ def print_sweep(sweep: Sweep, as_json: bool, with_answer: bool = False) -> None:
         print_json(dict(sweep) | ({"sensitivity": found} if found else {}))
         return
     typer.echo(f"Sweep {sweep.id}, {sweep.name}: {sweep.state}  {sweep.url}")
-    typer.echo(f"{labels.count(sweep.total_runs, 'run')}: {sweep.pace}")
+    typer.echo(f"{phrases.count(sweep.total_runs, 'run')}: {sweep.pace}")
     for code in sweep.code:
         typer.echo(f"Code: {code}")
     if sweep.left_out:
-        typer.echo(labels.left_out(sweep))
+        typer.echo(phrases.left_out(sweep))
     if reason := sweep.error or sweep.note:
         typer.echo(reason)
     if found is None or not found.seeds:
         return
-    seeds = labels.count(found.seeds, "seed") + " so far" * (not found.final)
-    typer.echo(f"\n{labels.summary(found.metric)}, over {seeds}")
+    seeds = phrases.count(found.seeds, "seed") + ("" if found.final else " so far")
+    typer.echo(f"\n{phrases.summary(found.metric)}, over {seeds}")
     for caution in answers.cautions(found):
         typer.echo(caution)
     for name, effect in found.parameters.items():
-        typer.echo(f"{labels.name(name)}: {effect.verdict}")
+        typer.echo(f"{sweep.labels.name(name)}: {effect.verdict}")
         for words in filter(None, (answers.finding(found, name), answers.remarks(found, name))):
             typer.echo(f"  {words}")
     for choice in found.solvers:

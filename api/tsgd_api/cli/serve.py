@@ -62,7 +62,7 @@ def run(
 ) -> None:
     """Carry out one sweep and save its report. No service needs to be running."""
     from tsgd_api import server
-    from tsgd_sweep.svm import LIBRARIES
+    from tsgd_sweep.workloads.registry import hooks_of
 
     interrupt_on_signals()
     with (
@@ -86,8 +86,9 @@ def run(
             sweep = client.submit(file_or_preset, overrides or [])
             if missing := sorted(set(sweep.needs) - set(offers or ())):
                 sweep.delete()
-                mend = "Install the extra [svm]" if missing[0] in LIBRARIES else "Add --plugin FILE"
-                raise SweepError(f"Nothing here offers {' or '.join(missing)}. {mend}.")
+                extra = hooks_of(missing[0]).extra
+                fix = f"Install the extra [{extra}]" if extra else "Add --plugin FILE"
+                raise SweepError(f"Nothing here offers {' or '.join(missing)}. {fix}.")
             typer.echo(f"Watch it at {address.link(f'/sweeps/{sweep.id}')}", err=True)
             sweep.wait(check=check_worker)
         except KeyboardInterrupt:

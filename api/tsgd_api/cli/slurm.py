@@ -13,7 +13,7 @@ import typer
 
 from tsgd_api.cli.options import Plugins
 from tsgd_api.launching import worker_command, worker_environment
-from tsgd_dashboards import labels
+from tsgd_dashboards import phrases
 from tsgd_sweep import Client, SweepError
 from tsgd_sweep.settings import PREFIX
 
@@ -77,22 +77,19 @@ def slurm(
     if done.returncode:
         raise SweepError("sbatch refused the job; the cause is above.")
     job = done.stdout.strip().partition(";")[0]
-    typer.echo(f"Job {job}: {labels.count(workers, 'worker')} for {url}. To stop it: scancel {job}")
+    started = phrases.count(workers, "worker")
+    typer.echo(f"Job {job}: {started} for {url}. To stop it: scancel {job}")
 
 
 def batch_script(workers: int, gpus: int, cpus: int, plugins: Sequence[Path]) -> str:
     command = worker_command(plugins, "--exit-when-idle", f"--device={'cuda' if gpus else 'cpu'}")
-    return SCRIPT.format(
-        workers=workers,
-        cpus=cpus,
-        gpus=f"#SBATCH --gres=gpu:{gpus}\n" * (gpus > 0),
-        warning=WARNING_SECONDS,
-        command=shlex.join(command),
-    )
+    asked = f"#SBATCH --gres=gpu:{gpus}\n" if gpus else ""
+    sizes = {"workers": workers, "cpus": cpus, "gpus": asked, "warning": WARNING_SECONDS}
+    return SCRIPT.format(**sizes, command=shlex.join(command))
 
 
 def _reachable(client: Client) -> str:
-    """On a compute node, the loopback address is the node itself."""
+    """The service's address as a compute node sees it. There, loopback is the node itself."""
     if not client.is_local:
         return client.url
     url = str(httpx.URL(client.url).copy_with(host=socket.gethostname()))

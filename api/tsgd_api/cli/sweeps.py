@@ -8,9 +8,10 @@ from tsgd_api.cli.dry_run import preview, print_preview
 from tsgd_api.cli.options import Json, Overrides
 from tsgd_api.cli.output import print_json, print_table
 from tsgd_api.cli.progress import exit_unless_finished, print_sweep
-from tsgd_dashboards import labels
+from tsgd_dashboards import phrases
 from tsgd_sweep import Client
-from tsgd_sweep.transition import PAPER_STEPS, transition_table
+from tsgd_sweep.contract.labels import gamma_text, share_text
+from tsgd_sweep.workloads.image.transition import PAPER_STEPS, transition_table
 
 app = typer.Typer()
 
@@ -50,19 +51,11 @@ def list_sweeps(as_json: Json = False) -> None:
     if as_json:
         print_json(sweeps)
         return
-    print_table(
-        ("ID", "NAME", "STATE", "RUNS", "BEST"),
-        (
-            (
-                sweep.id,
-                sweep.name,
-                sweep.state,
-                f"{labels.runs_done(sweep)}/{sweep.total_runs}",
-                labels.result(sweep.best.value if sweep.best else None, sweep.metric.name),
-            )
-            for sweep in sweeps
-        ),
-    )
+    rows = []
+    for each in sweeps:
+        best = each.labels.result(each.best.value if each.best else None, each.metric.name)
+        rows.append((each.id, each.name, each.state, phrases.runs_done(each), best))
+    print_table(("ID", "NAME", "STATE", "RUNS", "BEST"), rows)
 
 
 @app.command()
@@ -99,7 +92,7 @@ def list_presets(
     as_json: Json = False,
 ) -> None:
     """List the presets, or print one to start your own sweep file from."""
-    from tsgd_sweep.presets import preset_text, presets
+    from tsgd_sweep.planning.presets import preset_text, presets
 
     if name:
         typer.echo(preset_text(name), nl=False)
@@ -121,20 +114,11 @@ def gamma(
     as_json: Json = False,
 ) -> None:
     """Convert between the transition and γ. Given neither, print Table 6."""
-    from tsgd_sweep.image import convert
+    from tsgd_sweep.workloads.image.parameters import convert
 
     points = [convert(steps, transition, gamma)] if transition or gamma else transition_table(steps)
     if as_json:
         print_json(points)
         return
-    print_table(
-        ("TRANSITION", "STEP", "GAMMA"),
-        (
-            (
-                labels.share(point.transition),
-                labels.value("step", point.step),
-                labels.gamma(point.gamma),
-            )
-            for point in points
-        ),
-    )
+    rows = ((share_text(p.transition), str(p.step).lower(), gamma_text(p.gamma)) for p in points)
+    print_table(("TRANSITION", "STEP", "GAMMA"), rows)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from tsgd_api.cli.progress import exit_unless_finished, print_sweep
-from tsgd_dashboards import labels
+from tsgd_dashboards import phrases
 from tsgd_sweep import Client, Sweep
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def watch(sweep_id: int) -> None:
 
 
 def _picture(client: Client, sweep: Sweep) -> "RenderableType":
-    """All as `Text`: a plain string would be read as markup."""
+    """The live view. Users' text goes in as `Text`, since a string would be read as markup."""
     from rich.console import Group
     from rich.progress_bar import ProgressBar
     from rich.table import Table
@@ -38,20 +38,20 @@ def _picture(client: Client, sweep: Sweep) -> "RenderableType":
 
     metric = sweep.metric.name
     table = Table("Run", "Seed", "Values", "Progress", box=None)
-    table.add_column(Text(labels.metric(metric)))
+    table.add_column(Text(phrases.metric(metric)))
     for run in sweep.records(state="running")[:MOST_ROWS]:
         latest = next(
             (r[metric] for r in reversed(client.run(run.id).history) if metric in r), None
         )
         values, bar = (
-            Text(labels.settings(sweep.swept, run.params)),
+            Text(sweep.labels.settings(sweep.swept, run.params)),
             ProgressBar(1, run.progress, 16),
         )
-        table.add_row(str(run.id), str(run.seed), values, bar, labels.result(latest, metric))
+        table.add_row(str(run.id), str(run.seed), values, bar, sweep.labels.result(latest, metric))
     best = "No trial is complete yet."
     if sweep.best:
-        where = labels.settings(sweep.swept, sweep.best.params)
-        best = f"Best: {labels.result(sweep.best.value, metric)}  {where}"
+        where = sweep.labels.settings(sweep.swept, sweep.best.params)
+        best = f"Best: {sweep.labels.result(sweep.best.value, metric)}  {where}"
     heading = Text(f"Sweep {sweep.id}, {sweep.name}: {sweep.state}", style="bold")
     return Group(
         heading, ProgressBar(1, sweep.progress, 60), Text(f"\n{sweep.pace}\n{best}\n"), table

@@ -35,9 +35,9 @@ def worker(
 ) -> None:
     """Pull runs from the service at TSGD_SWEEP_URL, and train them."""
     from tsgd_workers.agent import work
-    from tsgd_workers.devices import Share, Wanted
+    from tsgd_workers.devices import MachinePart, Wanted
     from tsgd_workers.presence import Orders
 
-    wanted = Wanted(device, slots, threads, Share(*share or ()))
+    wanted = Wanted(device, slots, threads, MachinePart(*share or ()))
     orders = Orders(exit_when_idle, only or (), skipped or ())
     work(wanted, plugins or [], orders, follows_parent=share is not None)

@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter
 
-from tsgd_api.routes.inputs import BaseUrl, Body, Id, Service, raw_body
+from tsgd_api.routes.inputs import SWEEP_FILE, BaseUrl, Body, Id, Service
+from tsgd_sweep.contract.views import Adjustment, SweepView
 from tsgd_sweep.limits import MESSAGE_BYTES
-from tsgd_sweep.views import Adjustment, SweepView
 
 router = APIRouter(tags=["Control"])
 
@@ -43,7 +43,7 @@ def rerun(sweep_id: Id, service: Service, base_url: BaseUrl) -> SweepView:
     return service.status.sweep(service.sweeps.rerun(sweep_id), base_url)
 
 
-@router.post("/sweeps/{sweep_id}/extend", openapi_extra=raw_body("application/yaml"))
+@router.post("/sweeps/{sweep_id}/extend", **SWEEP_FILE)
 def extend(sweep_id: Id, content: Body, service: Service, base_url: BaseUrl) -> SweepView:
     """Add to it. The body has seeds or trials (how many more), or parameters' new values."""
     service.control.extend(sweep_id, content)

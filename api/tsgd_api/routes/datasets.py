@@ -6,13 +6,13 @@ from fastapi import APIRouter, Depends, Query
 from fastapi.responses import FileResponse
 from pydantic import Field
 
-from tsgd_api.routes.inputs import Limit, Offset, Service, Upload, raw_body
+from tsgd_api.routes.inputs import UPLOAD, Limit, Offset, Service, Upload
+from tsgd_sweep.contract.datasets import DatasetView, Digest, ReadOptions
+from tsgd_sweep.contract.metrics import Name
+from tsgd_sweep.contract.views import Page
+from tsgd_sweep.data.formats.reading import read
 from tsgd_sweep.data.names import check_name
-from tsgd_sweep.data.reading import read
-from tsgd_sweep.data.usage import remove_dataset
-from tsgd_sweep.protocol import Digest
-from tsgd_sweep.views import DatasetView, Page, ReadOptions
-from tsgd_sweep.workload import Name
+from tsgd_sweep.service.data_supply import remove_dataset
 
 router = APIRouter(tags=["Data sets"])
 
@@ -27,7 +27,7 @@ def list_datasets(service: Service, limit: Limit = 100, offset: Offset = 0) -> P
     return Page.of(service.datasets.described(), limit, offset)
 
 
-@router.put("/datasets/{name}", openapi_extra=raw_body("application/octet-stream"))
+@router.put("/datasets/{name}", **UPLOAD)
 def add_dataset(
     checked: Annotated[str, Depends(check_name)],
     options: Annotated[Adding, Query()],

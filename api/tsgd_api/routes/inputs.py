@@ -2,24 +2,25 @@
 
 from collections.abc import AsyncIterator
 from pathlib import Path as FilePath
-from typing import Annotated
+from typing import Annotated, Any
 
 import anyio
 from fastapi import Depends, Path, Query, Request
 
 from tsgd_dashboards.view import View
 from tsgd_sweep import limits
-from tsgd_sweep.errors import InvalidInput, TooLarge
+from tsgd_sweep.errors import InvalidInput
 from tsgd_sweep.files import draft
-from tsgd_sweep.presets import preset_text
-from tsgd_sweep.service import Service as ServiceParts
+from tsgd_sweep.planning.presets import preset_text
+from tsgd_sweep.service.assembly import Service as ServiceParts
 
 WRITE_BYTES = 2**21
 
 
-def raw_body(media_type: str) -> dict[str, object]:
-    """For the OpenAPI schema, which cannot see a body that a route reads itself."""
-    return {"requestBody": {"content": {media_type: {"schema": {"type": "string"}}}}}
+def raw_body(media_type: str, most_bytes: int = limits.MESSAGE_BYTES) -> dict[str, Any]:
+    """The options of a route that reads its body itself, which the OpenAPI schema cannot see."""
+    described = {"requestBody": {"content": {media_type: {"schema": {"type": "string"}}}}}
+    return {"openapi_extra": described, "max_body_size": most_bytes}
 
 
 async def _service(request: Request) -> ServiceParts:
@@ -31,22 +32,9 @@ async def _base_url(request: Request) -> str:
     return str(request.base_url)
 
 
-async def _chunks(request: Request, limit: int, size: str) -> AsyncIterator[bytes]:
-    refusal = TooLarge("body", f"it is larger than {size}. Send less.")
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise refusal
-    received = 0
-    async for chunk in request.stream():
-        received += len(chunk)
-        if received > limit:
-            raise refusal
-        yield chunk
-
-
 async def _body(request: Request) -> bytes:
-    """As it came, whatever its content type claims."""
-    limit = limits.SWEEP_FILE_BYTES
-    return b"".join([chunk async for chunk in _chunks(request, limit, f"{limit >> 10} KiB")])
+    """The request's body as it came, whatever its content type claims."""
+    return await request.body()
 
 
 Body = Annotated[bytes, Depends(_body)]
@@ -62,11 +50,10 @@ async def _sweep_file(
 
 
 async def _upload(request: Request) -> AsyncIterator[FilePath]:
-    limit = limits.UPLOAD_BYTES
     with draft((await _service(request)).uploads.folder) as path:
         async with await anyio.open_file(path, "wb") as file:
             gathered = bytearray()  # Each write is a trip to a thread, and chunks are small.
-            async for chunk in _chunks(request, limit, f"{limit >> 30} GiB"):
+            async for chunk in request.stream():
                 gathered += chunk
                 if len(gathered) >= WRITE_BYTES:
                     await file.write(gathered)
@@ -75,6 +62,8 @@ async def _upload(request: Request) -> AsyncIterator[FilePath]:
         yield path
 
 
+SWEEP_FILE = raw_body("application/yaml")
+UPLOAD = raw_body("application/octet-stream", limits.UPLOAD_BYTES)
 Service = Annotated[ServiceParts, Depends(_service)]
 BaseUrl = Annotated[str, Depends(_base_url)]
 SweepFile = Annotated[bytes, Depends(_sweep_file)]

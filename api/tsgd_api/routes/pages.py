@@ -11,11 +11,11 @@ from tsgd_api.routes.inputs import Id, Offset, Service, Viewed
 from tsgd_api.routes.results import SweepIds
 from tsgd_api.sharing import shared
 from tsgd_dashboards import export, pages
-from tsgd_dashboards.paper import Section, section_for
+from tsgd_dashboards.paper.sections import Section, section_for
+from tsgd_sweep.contract.views import RunQuery
 from tsgd_sweep.errors import NotFound, quoted
-from tsgd_sweep.paper import EXPERIMENTS
-from tsgd_sweep.presets import presets
-from tsgd_sweep.views import RunQuery
+from tsgd_sweep.planning.presets import presets
+from tsgd_sweep.workloads.image.experiments import EXPERIMENTS
 
 router = APIRouter(include_in_schema=False, default_response_class=HTMLResponse)
 

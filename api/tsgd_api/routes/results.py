@@ -1,5 +1,6 @@
 """What a sweep found: the answer, figures and exports."""
 
+import functools
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -10,14 +11,15 @@ from pydantic_core import to_json
 from tsgd_api.routes.inputs import BaseUrl, Id, Limit, Offset, Service, Viewed
 from tsgd_api.sharing import shared
 from tsgd_dashboards import export
-from tsgd_dashboards.figures import catalog, curves, style
+from tsgd_dashboards.figures import curves, selection, style
 from tsgd_dashboards.figures.style import Figure
 from tsgd_dashboards.view import View
 from tsgd_sweep import limits
 from tsgd_sweep.analysis.sensitivity import sensitivity
+from tsgd_sweep.contract.findings import Sensitivity
+from tsgd_sweep.contract.metrics import Summary
+from tsgd_sweep.contract.views import Page
 from tsgd_sweep.errors import NotFound, quoted, suggest
-from tsgd_sweep.findings import Sensitivity
-from tsgd_sweep.views import Page, Summary
 
 SweepIds = Annotated[
     tuple[Annotated[int, Field(ge=0, le=limits.LARGEST_ID)], ...],
@@ -42,7 +44,7 @@ def list_figures(
     sweep_id: Id, service: Service, limit: Limit = 100, offset: Offset = 0
 ) -> Page[str]:
     """The names of the figures that this sweep's design supports."""
-    return Page.of(list(catalog.figures(service.results(sweep_id))), limit, offset)
+    return Page.of(list(selection.figures(service.results(sweep_id))), limit, offset)
 
 
 @router.get("/sweeps/{sweep_id}/figures/{name:path}", response_model=Figure)
@@ -52,7 +54,7 @@ def get_figure(
     """One figure, for `plotly.io.from_json` or `Plotly.newPlot`."""
 
     def draw() -> bytes:
-        return to_json(catalog.draw(service.results(sweep_id), name, view), inf_nan_mode="null")
+        return to_json(selection.draw(service.results(sweep_id), name, view), inf_nan_mode="null")
 
     return Response(shared(request, sweep_id, draw), media_type="application/json")
 
@@ -60,7 +62,8 @@ def get_figure(
 @router.get("/runs/{run_id}/figures/{metric:path}")
 def get_run_figure(run_id: Id, metric: str, view: Viewed, service: Service) -> Figure:
     """One run's curve."""
-    return curves.of_run(service.status.run(run_id), metric, view)
+    run = service.status.run(run_id)
+    return curves.of_run(run, service.results(run.sweep).labels, metric, view)
 
 
 @router.get("/comparison/{metric:path}")
@@ -85,8 +88,7 @@ def get_export(sweep_id: Id, file: str, service: Service, base_url: BaseUrl) -> 
         raise NotFound(f"There is no export {quoted(file)}. {suggest(file, export.FILES)}")
     media_type, write = export.FILES[file]
     sweep, results = service.status.sweep(sweep_id, base_url), service.results(sweep_id)
-    content = write(
-        export.Source(sweep, results, lambda: service.status.all_runs(sweep_id), service.results)
-    )
+    runs, reader = functools.partial(service.status.all_runs, sweep_id), service.results
+    content = write(export.Source(sweep, results, runs, reader.how_trained, reader.records_as_text))
     disposition = {"Content-Disposition": f'attachment; filename="sweep-{sweep_id}-{file}"'}
     return StreamingResponse(content, media_type=media_type, headers=disposition)

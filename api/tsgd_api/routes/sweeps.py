@@ -8,10 +8,10 @@ from fastapi import APIRouter, Depends, Header, Query, Request
 from fastapi.responses import FileResponse, PlainTextResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from tsgd_api.routes.inputs import BaseUrl, Id, Limit, Offset, Service, SweepFile, raw_body
+from tsgd_api.routes.inputs import SWEEP_FILE, BaseUrl, Id, Limit, Offset, Service, SweepFile
 from tsgd_api.sharing import Watcher
+from tsgd_sweep.contract.views import Page, Preview, RunDetail, RunQuery, RunView, SweepView
 from tsgd_sweep.errors import NotFound, Unavailable
-from tsgd_sweep.views import Page, Preview, RunDetail, RunQuery, RunView, SweepView
 
 Overrides = Annotated[
     tuple[str, ...], Query(alias="set", max_length=100, description="KEY=VALUE; repeatable")
@@ -20,7 +20,7 @@ Overrides = Annotated[
 router = APIRouter(tags=["Sweeps"])
 
 
-@router.post("/sweeps", status_code=201, openapi_extra=raw_body("application/yaml"))
+@router.post("/sweeps", status_code=201, **SWEEP_FILE)
 def submit(
     service: Service,
     base_url: BaseUrl,
@@ -35,7 +35,7 @@ def submit(
     return service.status.sweep(sweep_id, base_url)
 
 
-@router.post("/previews", openapi_extra=raw_body("application/yaml"))
+@router.post("/previews", **SWEEP_FILE)
 def preview(service: Service, content: SweepFile, overrides: Overrides = ()) -> Preview:
     """Check a sweep file, and list what it would queue. Nothing is stored."""
     design = service.sweeps.design(content, overrides)

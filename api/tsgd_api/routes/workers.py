@@ -9,25 +9,14 @@ import anyio
 from fastapi import APIRouter, Depends, Header, Request
 from fastapi.responses import FileResponse
 
-from tsgd_api.routes.inputs import Id, Limit, Offset, Service, Upload, raw_body
+from tsgd_api.routes.inputs import UPLOAD, Id, Limit, Offset, Service, Upload
+from tsgd_sweep.contract import protocol
+from tsgd_sweep.contract.datasets import Digest
+from tsgd_sweep.contract.protocol import ClaimReply, ClaimRequest, Look, Renewal, Token
+from tsgd_sweep.contract.views import Page, WorkerView
 from tsgd_sweep.errors import OtherVersion, Unavailable, quoted
 from tsgd_sweep.limits import MESSAGE_BYTES
-from tsgd_sweep.protocol import (
-    Checkpoint,
-    ClaimReply,
-    ClaimRequest,
-    Digest,
-    Heartbeat,
-    Look,
-    Position,
-    Registration,
-    Renewal,
-    Report,
-    Suffix,
-    Token,
-)
 from tsgd_sweep.version import VERSION, VERSION_HEADER
-from tsgd_sweep.views import Page, WorkerView
 
 CHECKPOINT = "/runs/{run_id}/checkpoints/{digest}"
 LOOK_WAIT_SECONDS = 20
@@ -46,7 +35,7 @@ def list_workers(service: Service, limit: Limit = 100, offset: Offset = 0) -> Pa
 
 
 async def _same_version(request: Request) -> None:
-    """Not for reports: a worker that is refused can still hand its runs back."""
+    """Refuses another version. Reports are exempt, so that such a worker can hand its runs back."""
     if (theirs := request.headers.get(VERSION_HEADER)) != VERSION:
         raise OtherVersion(
             f"This worker's version is {quoted(theirs) if theirs else 'unknown'}, and the "
@@ -61,13 +50,13 @@ MATCHING: dict[str, Any] = {
 
 
 @router.put("/workers/{worker_id}", status_code=204, **MATCHING)
-def register(worker_id: Token, worker: Registration, service: Service) -> None:
+def register(worker_id: Token, worker: protocol.Registration, service: Service) -> None:
     """A worker offers its workloads and models. Its header Tsgd-Sweep-Version must match."""
     service.roster.register(worker_id, worker)
 
 
 @router.post("/workers/{worker_id}/beats", **MATCHING)
-async def heartbeat(worker_id: Token, beat: Heartbeat, request: Request) -> Renewal:
+async def heartbeat(worker_id: Token, beat: protocol.Heartbeat, request: Request) -> Renewal:
     """A worker renews its leases."""
     renewal: Renewal = await request.app.state.beats((worker_id, beat))
     return renewal
@@ -109,34 +98,30 @@ async def claim(request: ClaimRequest, service: Service) -> ClaimReply:
 
 
 @router.post("/runs/{run_id}/reports", status_code=204, max_body_size=MESSAGE_BYTES)
-async def report(run_id: Id, report: Report, request: Request) -> None:
+async def report(run_id: Id, report: protocol.Report, request: Request) -> None:
     """Store records, and with an outcome end the attempt. 409 means that the lease has ended."""
     await request.app.state.reports((run_id, report))
 
 
-@router.put(CHECKPOINT, status_code=204, openapi_extra=raw_body("application/octet-stream"))
+@router.put(CHECKPOINT, status_code=204, **UPLOAD)
 def put_checkpoint(
     run_id: Id,
     digest: Digest,
-    records: Position,
+    records: protocol.Position,
     lease_token: Annotated[Token, Header()],
     upload: Upload,
     service: Service,
 ) -> None:
     """Store a checkpoint that was taken after the run's first `records` records."""
-    checkpoint = Checkpoint(digest=digest, records=records)
+    checkpoint = protocol.Checkpoint(digest=digest, records=records)
     service.uploads.save_checkpoint(run_id, lease_token, checkpoint, upload)
 
 
-@router.put(
-    "/runs/{run_id}/weights/{digest}",
-    status_code=204,
-    openapi_extra=raw_body("application/octet-stream"),
-)
+@router.put("/runs/{run_id}/weights/{digest}", status_code=204, **UPLOAD)
 def put_weights(
     run_id: Id,
     digest: Digest,
-    suffix: Suffix,
+    suffix: protocol.Suffix,
     lease_token: Annotated[Token, Header()],
     upload: Upload,
     service: Service,

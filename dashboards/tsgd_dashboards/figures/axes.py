@@ -1,13 +1,13 @@
 """A swept parameter as an axis, and the words that say which trials a figure draws."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from tsgd_dashboards import labels
 from tsgd_dashboards.figures import style
-from tsgd_sweep.analysis.results import Results
+from tsgd_sweep.analysis.results import Results, TrialResult
 from tsgd_sweep.analysis.slices import MOST_LINES, Slice, numeric, values_of
-from tsgd_sweep.parameters import Value
-from tsgd_sweep.spec import SAMPLED, Range
+from tsgd_sweep.contract.parameters import Value
+from tsgd_sweep.planning.space import Range
 
 
 class ParameterAxis:
@@ -15,11 +15,11 @@ class ParameterAxis:
 
     def __init__(self, results: Results, parameter: str, categories: bool = False) -> None:
         swept, self.values = results.spec.swept[parameter], values_of(results, parameter)
-        self._parameter = parameter
+        self._parameter, self._labels = parameter, results.labels
         long_list = len(self.values) > MOST_LINES and numeric(self.values)
         self._is_scale = not categories and (isinstance(swept, Range) or long_list)
         self._origin = (
-            results.spec.log_origin(parameter) if isinstance(swept, Range) and swept.log else 0
+            results.spec.space.origins[parameter] if isinstance(swept, Range) and swept.log else 0
         )
         self._scale = {}
         if isinstance(swept, Range) and swept.log:
@@ -30,7 +30,7 @@ class ParameterAxis:
         return float(value or 0) - self._origin if self._is_scale else self._places[value]
 
     def layout(self) -> dict[str, Any]:
-        title = labels.name(self._parameter)
+        title = self._labels.name(self._parameter)
         if self._is_scale:
             title += f" − {self._origin:g}" if self._origin else ""
             return style.axis(title, **self._scale)
@@ -38,18 +38,24 @@ class ParameterAxis:
         return style.axis(
             title,
             tickvals=[self.place(value) for value in shown],
-            ticktext=[style.text(labels.value(self._parameter, value)) for value in shown],
+            ticktext=[style.text(self._labels.value(self._parameter, value)) for value in shown],
             range=[-0.5, len(self.values) - 0.5],
         )
 
 
-def title_by(subject: str, along: Slice) -> str:
-    return f"{subject} by {labels.name(along.parameter)}" if along.parameter else subject
+def title_by(subject: str, results: Results, along: Slice) -> str:
+    return f"{subject} by {results.labels.name(along.parameter)}" if along.parameter else subject
 
 
 def others(results: Results, along: Slice) -> str:
     """What the other swept parameters are in these trials."""
     if along.held:
-        return f"At {labels.settings(along.held, along.held)}."
-    varies = results.spec.method in SAMPLED and len(results.spec.swept) > 1
+        return f"At {results.labels.settings(along.held, along.held)}."
+    varies = results.spec.plan.is_sampled and len(results.spec.swept) > 1
     return "The other parameters vary too." if varies else ""
+
+
+def mean_of_seeds(trials: Sequence[TrialResult], with_what: str) -> str:
+    counts = sorted({len(trial.runs) for trial in trials} or {1})
+    seeds = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
+    return "One seed" if counts == [1] else f"Mean of {seeds} seeds{with_what}"

@@ -4,17 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tsgd_dashboards import labels
+from tsgd_dashboards import phrases
 from tsgd_dashboards.figures import style
-from tsgd_dashboards.figures.axes import others, title_by
+from tsgd_dashboards.figures.axes import mean_of_seeds, others, title_by
 from tsgd_dashboards.figures.style import Figure, Trace
 from tsgd_dashboards.view import View
 from tsgd_sweep.analysis.curves import Curve, curves_of, histories_of
-from tsgd_sweep.analysis.results import Results
+from tsgd_sweep.analysis.results import Results, TrialResult
 from tsgd_sweep.analysis.slices import Slice, ranked
-from tsgd_sweep.spec import SAMPLED, Range
-from tsgd_sweep.views import RunDetail
-from tsgd_sweep.workload import Record
+from tsgd_sweep.contract.labels import Labels
+from tsgd_sweep.contract.metrics import Record
+from tsgd_sweep.contract.views import RunDetail
+from tsgd_sweep.planning.space import Range
 
 GAP = {"x": [None], "y": [None]}  # Keeps a line that has no data yet in the legend.
 
@@ -42,12 +43,12 @@ def lines_of(results: Results, along: Slice) -> list[Line]:
     for place, trial in enumerate(along.lines):
         value = trial.point[parameter] if parameter else None
         name, colour = (
-            labels.level(parameter, trial.params) if parameter else "Mean",
+            results.labels.level(parameter, trial.params) if parameter else "Mean",
             colours[value],
         )
         if parameter and isinstance(results.spec.swept[parameter], Range):
             # The best trials lie too close together on the range's own scale to tell apart.
-            name = labels.level(parameter, trial.params, digits=3)
+            name = results.labels.level(parameter, trial.params, digits=3)
             colour = style.shade(place / max(1, len(along.lines) - 1))
         if trial.diverged:
             name += f" · {trial.diverged} of {len(trial.runs)} diverged"
@@ -62,18 +63,20 @@ def by_value(results: Results, view: View, parameter: str | None, metric: str) -
     along = view.along(results, parameter)
     histories = (histories_of(results, trial) for trial in along.lines)
     lines = dict(zip(lines_of(results, along), histories, strict=True))
-    notes = [_spread(len(results.spec.seeds), view)]
+    notes = [_spread(along.lines, view)]
     if len(along.lines) < len(along.trials):
-        which = ": the best, and those running" if results.spec.method in SAMPLED else ""
+        which = ": the best, and those running" if results.spec.plan.is_sampled else ""
         notes.append(f"{len(along.lines)} of {len(along.trials):,} trials{which}.")
     notes.append(others(results, along))
-    title = title_by(labels.metric(metric), along)
-    return _draw(title, " ".join(notes), lines, metric, view, legend=parameter is not None)
+    title = title_by(phrases.metric(metric), results, along)
+    return _draw(
+        title, " ".join(notes), lines, results.labels, metric, view, legend=parameter is not None
+    )
 
 
-def of_run(run: RunDetail, metric: str, view: View) -> Figure:
+def of_run(run: RunDetail, labels: Labels, metric: str, view: View) -> Figure:
     lines = {Line(run.id, f"Run {run.id}", style.ACCENT): {run.seed: run.history}}
-    return _draw(labels.metric(metric), "", lines, metric, view, legend=False)
+    return _draw(phrases.metric(metric), "", lines, labels, metric, view, legend=False)
 
 
 def of_sweeps(sweeps: Mapping[int, Results], metric: str, view: View) -> Figure:
@@ -85,22 +88,20 @@ def of_sweeps(sweeps: Mapping[int, Results], metric: str, view: View) -> Figure:
         for best in ranked(results)[:1]
     }
     subtitle = "Each sweep’s best trial: the mean over its seeds."
-    return _draw(labels.metric(metric), subtitle, lines, metric, view, legend=True)
+    labels = next(iter(sweeps.values())).labels
+    return _draw(phrases.metric(metric), subtitle, lines, labels, metric, view, legend=True)
 
 
-def _spread(seeds: int, view: View) -> str:
-    what = (
-        "One seed"
-        if seeds == 1
-        else f"Mean of {seeds} seeds, with {'each' if view.seeds else 'their range'}"
-    )
-    return f"{what}{', smoothed' * view.smooth}."
+def _spread(trials: Sequence[TrialResult], view: View) -> str:
+    what = mean_of_seeds(trials, f", with {'each' if view.seeds else 'their range'}")
+    return f"{what}{', smoothed' if view.smooth else ''}."
 
 
 def _draw(
     title: str,
     subtitle: str,
     lines: Mapping[Line, Mapping[int, Sequence[Record]]],
+    labels: Labels,
     metric: str,
     view: View,
     legend: bool,
@@ -117,16 +118,17 @@ def _draw(
             | {"hovertemplate": "%{y} at %{x} (seeds so far: %{customdata})"}
         )
     longest = max((curve.x[-1] for curve in drawn if curve.x), default=0)
-    y_options: dict[str, Any] = _accuracy_range(drawn) if metric.endswith("accuracy") else {}
+    kind = labels.kind(metric)
+    y_options: dict[str, Any] = _accuracy_range(drawn) if kind.tolerance else {}
     lowest = min((low for curve in drawn for low in curve.low), default=0)
-    if metric.endswith("loss") and lowest > 0:
+    if kind.is_log and lowest > 0:
         y_options = style.log_scale(lowest, max(high for curve in drawn for high in curve.high))
     return style.figure(
         title,
         subtitle,
         behind + means,
         xaxis=style.axis(position.capitalize(), **({"dtick": 1} if 1 <= longest <= 6 else {})),
-        yaxis=style.metric_axis(metric, **y_options),
+        yaxis=style.metric_axis(labels, metric, **y_options),
         showlegend=legend,
     )
 

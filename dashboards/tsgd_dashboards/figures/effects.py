@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tsgd_dashboards import labels
+from tsgd_dashboards import phrases
 from tsgd_dashboards.figures import style
 from tsgd_dashboards.figures.axes import ParameterAxis, others, title_by
 from tsgd_dashboards.figures.style import Figure, Trace
@@ -11,7 +11,7 @@ from tsgd_sweep.analysis.results import Results
 from tsgd_sweep.analysis.seeds import estimate
 from tsgd_sweep.analysis.sensitivity import sensitivity
 from tsgd_sweep.analysis.slices import evenly
-from tsgd_sweep.findings import Interval
+from tsgd_sweep.contract.findings import Interval
 
 MOST_INTERVALS = 40
 DOTS = {"type": "scatter", "mode": "markers"}
@@ -49,21 +49,15 @@ def result(results: Results, view: View, parameter: str) -> Figure:
     if diverged := [x for x, row in rows if row.diverged]:
         worst = 0.04 if spec.metric.goal == "maximize" else 0.96
         marks = {"x": diverged, "y": [worst] * len(diverged), "yaxis": "y2", "hoverinfo": "name"}
-        traces.append(
-            DOTS
-            | marks
-            | {
-                "name": spec.workload.diverged_as.capitalize(),
-                "marker": {"symbol": "x", "color": style.BAD},
-            }
-        )
+        name, cross = spec.workload.diverged_as.capitalize(), {"symbol": "x", "color": style.BAD}
+        traces.append(DOTS | marks | {"name": name, "marker": cross})
     thinned = f"{len(trials):,} of {len(ended):,} trials. " if len(trials) < len(ended) else ""
     return style.figure(
-        title_by(labels.summary(spec.metric), along),
+        title_by(phrases.summary(spec.metric), results, along),
         thinned + others(results, along),
         traces,
         xaxis=axis.layout(),
-        yaxis=style.metric_axis(spec.metric.name),
+        yaxis=style.metric_axis(results.labels, spec.metric.name),
         yaxis2={"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True},
         showlegend=len(traces) > 1,
     )
@@ -78,7 +72,7 @@ def tornado(results: Results, _: View) -> Figure:
             known.sort(key=lambda level: level.difference or 0)
             rows.append(((known[-1].difference or 0) - (known[0].difference or 0), name, known))
     rows.sort(key=lambda row: row[0])
-    scale = 100 if labels.is_accuracy(found.metric.name) else 1
+    scale = 100 if found.labels.kind(found.metric.name).is_percent else 1
     traces = []
     for end, title in ((0, "Lowest result"), (-1, "Highest result")):
         shown = [(place, name, known[end]) for place, (_, name, known) in enumerate(rows)]
@@ -92,7 +86,7 @@ def tornado(results: Results, _: View) -> Figure:
             "x": sizes,
             "width": 0.5,
             "hovertext": [
-                style.text(labels.settings([n], {n: level.value})) for _, n, level in shown
+                style.text(results.labels.settings([n], {n: level.value})) for _, n, level in shown
             ],
             "hovertemplate": "%{hovertext}: %{x:.3g}",
             "marker": {"color": style.faded(style.ACCENT if is_better else style.BAD, 0.8)},
@@ -100,9 +94,9 @@ def tornado(results: Results, _: View) -> Figure:
         }
         traces += [bars] if shown else []
     names = [
-        f"<b>{style.text(labels.name(name))}</b><br>"
+        f"<b>{style.text(results.labels.name(name))}</b><br>"
         + "<br>".join(
-            style.text(f"{word} at {labels.value(name, known[end].value)}")
+            style.text(f"{word} at {results.labels.value(name, known[end].value)}")
             for word, end in (("lowest", 0), ("highest", -1))
         )
         for _, name, known in rows
@@ -110,16 +104,16 @@ def tornado(results: Results, _: View) -> Figure:
     reach = found.tolerance * scale
     zone = {"type": "rect", "x0": -reach, "x1": reach, "y0": 0, "y1": 1, "yref": "paper"}
     reference = "the baseline" if results.spec.baseline else "the best value"
-    averaged = ", averaged over the others" * any(
-        e.averaged_over for e in found.parameters.values()
+    is_averaged = any(effect.averaged_over for effect in found.parameters.values())
+    averaged, unit = (
+        ", averaged over the others" if is_averaged else "",
+        ", points" if scale > 1 else "",
     )
     return style.figure(
         "How far each parameter moves the result",
         f"From {reference}{averaged}. Paired 95% intervals; the grey zone is the tolerance.",
         traces,
-        xaxis=style.axis(
-            f"Change in {labels.metric_in_sentence(found.metric.name)}{', points' * (scale > 1)}"
-        ),
+        xaxis=style.axis(f"Change in {phrases.metric_in_sentence(found.metric.name)}{unit}"),
         yaxis=style.axis("", tickvals=[*range(len(rows))], ticktext=names, showgrid=False)
         | {"range": [-0.6, len(rows) - 0.4]},
         shapes=[zone | {"fillcolor": style.GRID, "line": {"width": 0}, "layer": "below"}]
@@ -133,7 +127,10 @@ def tornado(results: Results, _: View) -> Figure:
 def shares(results: Results, _: View) -> Figure:
     """ANOVA's shares for a grid, Sobol's for Saltelli's design, or a surrogate's."""
     found = sensitivity(results)
-    effects, names = list(found.parameters.values()), [labels.name(n) for n in found.parameters]
+    effects, names = (
+        list(found.parameters.values()),
+        [results.labels.name(n) for n in found.parameters],
+    )
     kinds: dict[str, list[tuple[float | None, Interval | None]]] = {
         "Alone": [(effect.first_order, effect.first_order_ci) for effect in effects],
         "With its interactions": [
@@ -172,13 +169,13 @@ def shares(results: Results, _: View) -> Figure:
 def _words_for_shares(results: Results) -> tuple[str, str, str]:
     found = sensitivity(results)
     one_seed = " With one seed, noise is counted in." if found.seeds == 1 else ""
-    if found.method == "grid":
+    if results.spec.plan.shares == "anova":
         return (
             "Shares of the variance",
             f"ANOVA, with the seed as a block.{one_seed}",
             "It needs a result in every cell",
         )
-    if found.method == "saltelli":
+    if results.spec.plan.shares == "sobol":
         return (
             "Sobol indices",
             f"With 95% bootstrap intervals.{one_seed}",

@@ -8,8 +8,8 @@ from tsgd_dashboards.figures.curves import lines_of
 from tsgd_dashboards.figures.style import Figure
 from tsgd_dashboards.view import View
 from tsgd_sweep.analysis.results import Results
-from tsgd_sweep.optimizers import schedule_of
-from tsgd_sweep.transition import K
+from tsgd_sweep.workloads.image.optimizers import schedule_of
+from tsgd_sweep.workloads.image.transition import K
 
 # Closer together at the start, where the weight falls fastest.
 SHARES = [(index / 60) ** 2 for index in range(61)]
@@ -32,7 +32,7 @@ def schedules(results: Results, view: View, parameter: str | None) -> Figure:
             hover = {"hovertemplate": "Transition at step %{x:,.0f}"}
             traces.append(line.trace("transition") | dot | place | hover)
     return style.figure(
-        title_by("Schedules", along),
+        title_by("Schedules", results, along),
         f"A dot marks a transition, where momentum’s weight is {K}.",
         traces,
         xaxis=style.axis("Step", anchor="y2", tickformat=",~d"),

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from tsgd_dashboards import labels
+from tsgd_dashboards import phrases
 from tsgd_dashboards.figures import style
 from tsgd_dashboards.figures.axes import ParameterAxis
 from tsgd_dashboards.figures.effects import DOTS
@@ -14,7 +14,7 @@ from tsgd_sweep.analysis.outcomes import outcomes_of
 from tsgd_sweep.analysis.results import Results, TrialResult
 from tsgd_sweep.analysis.slices import evenly, ranked, values_of
 from tsgd_sweep.errors import Infeasible
-from tsgd_sweep.spec import Spec
+from tsgd_sweep.planning.spec import Spec
 
 MOST_PATHS = 200
 MOST_LABELLED_CELLS = 49
@@ -24,7 +24,8 @@ CROSS = {"symbol": "x", "color": style.BAD, "size": 10}
 
 
 def mapped_pair(spec: Spec) -> tuple[str, str]:
-    first, second, *_ = ("ur", "lr") if {"ur", "lr"} <= spec.swept.keys() else spec.swept
+    pair = [name for name in spec.hooks.ordered if name in spec.swept]
+    first, second, *_ = pair if len(pair) == 2 else spec.swept
     return first, second
 
 
@@ -50,7 +51,9 @@ def heat_map(results: Results, view: View) -> Figure:
     z = [[cells[i, j].value if (i, j) in cells else None for i in columns] for j in rows]
     scale = _colour_scale(results, "z")
     heat = {"type": "heatmap", "x": [*columns], "y": [*rows], "z": z, "xgap": 2, "ygap": 2}
-    heat |= {"text": [[labels.result(v, metric) * (v is not None) for v in row] for row in z]}
+    heat |= {
+        "text": [[results.labels.result(v, metric) * (v is not None) for v in row] for row in z]
+    }
     heat |= {"hovertemplate": "%{text}<extra></extra>", "hoverongaps": False}
     if len(cells) <= MOST_LABELLED_CELLS:
         heat |= {"texttemplate": "%{text}", "textfont": {"size": 11}}
@@ -72,7 +75,7 @@ def heat_map(results: Results, view: View) -> Figure:
     ]
     return style.figure(
         _map_title(results, across, up),
-        f"At {labels.settings(held, held)}." if held else "",
+        f"At {results.labels.settings(held, held)}." if held else "",
         [heat | scale, *(trace for trace in marks if trace["x"])] if near or diverged else [],
         xaxis=x.layout() | {"showgrid": False},
         yaxis=y.layout() | {"showgrid": False},
@@ -101,7 +104,11 @@ def scatter_map(results: Results, _: View) -> Figure:
             "showlegend": False,
             "hoverinfo": "x+y+text",
         }
-        | {"text": [f"Trial {t.number}: {labels.result(t.value, metric)}" for t in complete]},
+        | {
+            "text": [
+                f"Trial {t.number}: {results.labels.result(t.value, metric)}" for t in complete
+            ]
+        },
         _marks("Within tolerance of the best", at([t for t in complete if t.number in near]))
         | {"marker": RING | {"size": size + 6}},
         _marks(
@@ -110,10 +117,11 @@ def scatter_map(results: Results, _: View) -> Figure:
         )
         | {"marker": CROSS},
     ]
-    if ended and not results.spec.is_independent(up):
+    if ended and results.spec.overlapping:
         low, high = min(map(x.place, x.values)), max(map(y.place, y.values))
         region = _marks(
-            "Infeasible: LR above UR", [(low, low), (high, high), (low, high)] * (low < high)
+            f"Infeasible: {results.labels.name(up)} above {results.labels.name(across)}",
+            [(low, low), (high, high), (low, high)] * (low < high),
         )
         traces.insert(0, region | {"mode": "none", "fill": "toself", "fillcolor": style.GRID})
     return style.figure(
@@ -147,15 +155,19 @@ def parallel(results: Results, _: View) -> Figure:
         line = {"color": style.faded(style.shade(shade / (SHADES - 1)), 0.75), "width": 1.3}
         traces += [_marks("", paths) | {"mode": "lines", "line": line}] if paths else []
     ticks = [
-        {"x": x, "y": places[name][value], "text": style.text(labels.value(name, value, digits=3))}
+        {
+            "x": x,
+            "y": places[name][value],
+            "text": style.text(results.labels.value(name, value, digits=3)),
+        }
         for x, name in enumerate(columns)
         for value in evenly(columns[name], 5)
     ] + [
-        {"x": len(columns), "y": y, "text": labels.result(value, spec.metric.name)}
+        {"x": len(columns), "y": y, "text": results.labels.result(value, spec.metric.name)}
         for y, value in enumerate((low, high))
     ]
     tick = {"showarrow": False, "xanchor": "left", "yanchor": "bottom", "font": {"size": 10}}
-    titles = [*map(labels.name, columns), "Result"]
+    titles = [*map(results.labels.name, columns), "Result"]
     return style.figure(
         "Parallel coordinates",
         f"{len(trials)} of {len(complete):,} trials; yellow is best. Values are spaced by rank.",
@@ -180,19 +192,20 @@ def history(results: Results, _: View) -> Figure:
     steps = {"mode": "lines", "line": {"shape": "hv", "color": style.ACCENT}, "hoverinfo": "y"}
     return style.figure(
         "Search history",
-        f"{labels.count(len(ended), 'complete trial')}.",
+        f"{phrases.count(len(ended), 'complete trial')}.",
         [
             _marks("Trial", evenly(ended, style.MOST_MARKS)) | dots,
             _marks("Best so far", records) | steps,
         ],
         xaxis=style.axis("Trial"),
-        yaxis=style.metric_axis(metric.name),
+        yaxis=style.metric_axis(results.labels, metric.name),
         showlegend=True,
     )
 
 
 def _map_title(results: Results, across: str, up: str) -> str:
-    return f"{labels.summary(results.spec.metric)} by {labels.name(across)} and {labels.name(up)}"
+    pair = " and ".join(map(results.labels.name, (across, up)))
+    return f"{phrases.summary(results.spec.metric)} by {pair}"
 
 
 def _near_best(results: Results, trials: Sequence[TrialResult]) -> set[int]:
@@ -205,7 +218,7 @@ def _near_best(results: Results, trials: Sequence[TrialResult]) -> set[int]:
 
 def _colour_scale(results: Results, kind: str) -> dict[str, Any]:
     metric = results.spec.metric
-    ticks = {"tickformat": ".1~%"} if labels.is_accuracy(metric.name) else {}
+    ticks = {"tickformat": ".1~%"} if results.labels.kind(metric.name).is_percent else {}
     # Differences within the tolerance must not span the whole scale.
     values = [value for trial in results.trials if (value := trial.value) is not None] or [0.0]
     short = max(0, 4 * outcomes_of(results).tolerance - (max(values) - min(values)))

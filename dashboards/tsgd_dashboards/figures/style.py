@@ -11,10 +11,11 @@ from typing import Any
 
 from plotly.colors import sample_colorscale
 
-from tsgd_dashboards import labels
+from tsgd_dashboards import phrases
 from tsgd_sweep.analysis.results import Results
 from tsgd_sweep.analysis.slices import numeric, values_of
-from tsgd_sweep.parameters import Value
+from tsgd_sweep.contract.labels import Labels
+from tsgd_sweep.contract.parameters import Value
 
 Figure = dict[str, Any]
 Trace = dict[str, Any]
@@ -78,9 +79,9 @@ def log_scale(low: float, high: float) -> dict[str, Any]:
     return {"type": "log", "minorloglabels": "complete", "tickformat": "~g", "nticks": 6} | ticks
 
 
-def metric_axis(metric: str, **options: Any) -> dict[str, Any]:
-    percent = {"tickformat": ".3~%", "hoverformat": ".2%"} if labels.is_accuracy(metric) else {}
-    return axis(labels.metric(metric), **percent, **options)
+def metric_axis(labels: Labels, metric: str, **options: Any) -> dict[str, Any]:
+    percent = {"tickformat": ".3~%", "hoverformat": ".2%"} if labels.kind(metric).is_percent else {}
+    return axis(phrases.metric(metric), **percent, **options)
 
 
 def figure(

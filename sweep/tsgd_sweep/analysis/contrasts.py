@@ -15,8 +15,8 @@ from tsgd_sweep.analysis.intervals import ALPHA, critical, interval_of, mean_of
 from tsgd_sweep.analysis.outcomes import Floats, Noise, Outcomes
 from tsgd_sweep.analysis.results import Results
 from tsgd_sweep.analysis.slices import values_of
-from tsgd_sweep.findings import Basis, Effect, Level, Verdict
-from tsgd_sweep.parameters import Value
+from tsgd_sweep.contract.findings import Basis, Effect, Level, Verdict
+from tsgd_sweep.contract.parameters import Value
 
 EQUIVALENCE_ALPHA = 0.10  # Two one-sided tests at 5% each.
 EXTREMES = 50  # Of a longer list of values, the best and the worst this many are compared.
@@ -125,7 +125,7 @@ def _compare(
     parameters: int,
     effect: Effect,
 ) -> Pairs:
-    """All pairs in each block. The largest gap is noted in `effect`."""
+    """Compares all pairs of values in each block, and notes the largest gap in `effect`."""
     gaps, spreads, comparisons = [], [], 0
     for held, values, rows, averaged in blocks:
         comparisons += math.comb(len(values), 2)
@@ -160,7 +160,8 @@ def _levels(
     usable: Mapping[Held, Group],
 ) -> tuple[Effect, dict[Value, Floats], int]:
     """Each value's results by seed, and over how many groups they are means. Only groups that
-    have every value count, or a value would be judged by the company that it lacks."""
+    have every value count, since otherwise a value's mean would depend on which other settings
+    are missing."""
     present = {value for group in usable.values() for value in group}
     whole = [group for group in usable.values() if group and group.keys() == present]
     whole = whole or sorted(filter(None, usable.values()), key=len)[-1:]

@@ -8,7 +8,7 @@ import numpy as np
 
 from tsgd_sweep.analysis.results import Results, TrialResult
 from tsgd_sweep.analysis.slices import evenly
-from tsgd_sweep.workload import Record
+from tsgd_sweep.contract.metrics import Record
 
 MOST_POINTS = 500
 POSITIONS = ("epoch", "step")
@@ -30,7 +30,7 @@ class Curve:
 
 
 def histories_of(results: Results, trial: TrialResult) -> dict[int, Sequence[Record]]:
-    """By seed. Diverged and failed runs are left out; a line's label counts the diverged ones."""
+    """A trial's records by seed, without those of diverged and failed runs."""
     kept = (run for run in trial.runs if run.state not in ("diverged", "failed"))
     return {run.seed: results.history(run) for run in kept}
 
@@ -38,7 +38,7 @@ def histories_of(results: Results, trial: TrialResult) -> dict[int, Sequence[Rec
 def curves_of(
     lines: Sequence[Mapping[int, Sequence[Record]]], metric: str, smooth: bool = False
 ) -> tuple[str, list[Curve]]:
-    """What the records of all these lines can be lined up by, and each line's curve."""
+    """Returns the name of the x axis that all these lines share, and each line's curve."""
     reported = [
         {seed: [r for r in history if r.get(metric) is not None] for seed, history in line.items()}
         for line in lines
@@ -74,7 +74,7 @@ def _curve(by_seed: Mapping[int, Series]) -> Curve:
 
 
 def _smoothed(values: Sequence[float]) -> list[float]:
-    """Centred, and narrower towards the ends, so that a curve neither lags nor moves its end."""
+    """A centred moving average that narrows at the ends, so that a curve's end does not move."""
     index = np.arange(len(values))
     reach = np.minimum(max(1, round(SMOOTHING * len(values))), np.minimum(index, index[::-1]))
     sums = np.concatenate([[0], np.cumsum(values, dtype=np.float64)])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from scipy.special import stdtrit
 
-from tsgd_sweep.findings import Interval
+from tsgd_sweep.contract.findings import Interval
 
 ALPHA = 0.05
 

@@ -1,5 +1,6 @@
 """The results that can be compared, as a matrix of trials by seeds."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -33,8 +34,15 @@ class Outcomes:
         """For each trial, whether none of its runs diverged."""
         return np.asarray(~np.isnan(self.values).any(axis=1))
 
+    @functools.cached_property
+    def order(self) -> list[int]:
+        """The rows of the trials that never diverged, best first. This defines "best"."""
+        rows = np.flatnonzero(self.finite)
+        means = self.sign * self.values[rows].mean(axis=1)
+        return list(rows[np.argsort(-means, kind="stable")].tolist())
+
     def filled(self) -> Floats:
-        """With each diverged run as the worst result that any run had."""
+        """The values, with each diverged run counted as the worst result that any run had."""
         known = self.values[~np.isnan(self.values)]
         worst = self.sign * (self.sign * known).min() if known.size else 0.0
         return np.where(np.isnan(self.values), worst, self.values)
@@ -50,6 +58,10 @@ def _collect(results: Results) -> Outcomes:
     spec = results.spec
     ended = (sum(run.state not in UNFINISHED for run in trial.runs) for trial in results.trials)
     seeds = spec.seeds[: spec.enough_seeds([count for count in ended if count])]
+    # A trial may be planned with fewer seeds than others. Pruned ones enter no analysis anyway.
+    kept = (trial for trial in results.trials if all(run.state != "pruned" for run in trial.runs))
+    shared = set(seeds).intersection(*({run.seed for run in trial.runs} for trial in kept))
+    seeds = [seed for seed in seeds if seed in shared] or seeds
     trials, rows = [], []
     for trial in results.trials:
         by_seed = {run.seed: run.value for run in trial.runs if run.state in HAS_RESULT}
@@ -78,13 +90,14 @@ def _seeds_change_nothing(results: Results, trials: Sequence[TrialResult], value
 
 
 def _tolerance(results: Results, values: Floats) -> float:
-    """Unless the sweep file says: half a point of an accuracy, or 1% of the best result."""
+    """Unless the sweep file says: that of the metric's kind, or 1% of the best result."""
     metric = results.spec.metric
     if results.spec.tolerance is not None:
         return results.spec.tolerance
     means = [mean for mean in values.mean(axis=1).tolist() if not np.isnan(mean)]
     best = abs(max((metric.sign * mean for mean in means), default=0.0))
-    return 0.005 if metric.name.endswith("accuracy") and best <= 1 else float(best / 100)
+    usual = results.labels.kind(metric.name).tolerance
+    return usual if usual and best <= 1 else float(best / 100)
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,17 @@
 """A sweep's trials and runs, as the analyses take them."""
 
+import functools
 import statistics
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tsgd_sweep.parameters import Params
-from tsgd_sweep.pins import Pins
-from tsgd_sweep.spec import Spec
-from tsgd_sweep.views import RunState, Summary, T
-from tsgd_sweep.workload import Record
+from tsgd_sweep.contract.labels import Labels
+from tsgd_sweep.contract.metrics import Record, Summary
+from tsgd_sweep.contract.parameters import Params
+from tsgd_sweep.contract.views import Best, RunState, T
+from tsgd_sweep.planning.pins import Pins
+from tsgd_sweep.planning.spec import Spec
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,14 @@ class TrialResult:
         return statistics.mean(values) if len(values) == len(self.runs) else None
 
     @property
+    def best(self) -> Best:
+        """As the best trial is reported: with its means over the seeds that have a value."""
+        values = [run.value for run in self.runs if run.value is not None]
+        tested = [run.test_value for run in self.runs if run.test_value is not None]
+        mean, test_mean = statistics.mean(values), statistics.mean(tested) if tested else None
+        return Best(trial=self.number, params=self.params, value=mean, test_value=test_mean)
+
+    @property
     def diverged(self) -> int:
         return sum(run.state == "diverged" for run in self.runs)
 
@@ -49,6 +59,10 @@ class Results:
     final: bool = True
     pins: Pins = field(default_factory=Pins)
     _derived: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    @functools.cached_property
+    def labels(self) -> Labels:
+        return self.spec.labels
 
     def derived(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Computed once for these results, which stand until a run changes its state."""

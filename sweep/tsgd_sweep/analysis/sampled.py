@@ -10,9 +10,8 @@ from tsgd_sweep.analysis.intervals import ALPHA, critical, interval_of, mean_of
 from tsgd_sweep.analysis.outcomes import Floats, Outcomes
 from tsgd_sweep.analysis.results import Results
 from tsgd_sweep.analysis.slices import MOST_LINES, values_of
-from tsgd_sweep.findings import Effect, Level, Sensitivity
-from tsgd_sweep.parameters import Value
-from tsgd_sweep.spec import ADAPTIVE
+from tsgd_sweep.contract.findings import Effect, Level, Sensitivity
+from tsgd_sweep.contract.parameters import Value
 
 FEWEST_TRIALS = 15
 FEWEST_IN_A_BIN = 5
@@ -27,7 +26,7 @@ def binned(results: Results, outcomes: Outcomes, parameter: str) -> Effect:
     and of the results does a difference between bins prove the parameter's own effect."""
     spec, means = results.spec, outcomes.filled().mean(axis=1)
     bins = _bins(results, outcomes, parameter)
-    provable = spec.method not in ADAPTIVE and not spec.pruner and spec.is_independent(parameter)
+    provable = not (spec.plan.sampler or spec.pruner or parameter in spec.overlapping)
     needs_seeds = provable and outcomes.seeds == 1
     effect = Effect(
         basis="one_seed" if needs_seeds else "descriptive",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tsgd_sweep.analysis.intervals import margin_of, mean_of
 from tsgd_sweep.analysis.results import Results, RunResult, TrialResult
-from tsgd_sweep.views import Metric
+from tsgd_sweep.contract.metrics import Metric
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,6 @@ def estimate(
 
 
 def final_estimate(results: Results, trial: TrialResult, metric: str) -> Estimate:
-    """Of any metric's last value."""
+    """A trial's estimate of the last value of any metric."""
     last = Metric(name=metric, goal="maximize")
     return estimate(trial, lambda run: last.value_of(results.history(run)))

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from tsgd_sweep.analysis.contrasts import contrast
-from tsgd_sweep.analysis.intervals import ALPHA, critical, mean_of
+from tsgd_sweep.analysis.intervals import ALPHA, critical
 from tsgd_sweep.analysis.outcomes import HAS_RESULT, Noise, Outcomes, outcomes_of
 from tsgd_sweep.analysis.results import Results
 from tsgd_sweep.analysis.sampled import add_importances, binned
@@ -14,13 +14,13 @@ from tsgd_sweep.analysis.shares import add_grid_shares
 from tsgd_sweep.analysis.slices import numeric, values_of
 from tsgd_sweep.analysis.sobol import add_sobol_indices
 from tsgd_sweep.analysis.solvers import solver_choices
-from tsgd_sweep.findings import Effect, Sensitivity
-from tsgd_sweep.parameters import Value
-from tsgd_sweep.spec import SAMPLED, Range
-from tsgd_sweep.views import Best
+from tsgd_sweep.contract.findings import Effect, Sensitivity
+from tsgd_sweep.contract.parameters import Value
+from tsgd_sweep.contract.views import Best
+from tsgd_sweep.planning.space import Range
 
 EDGE = 0.05  # Of a sampled range's values, the share at each end that counts as its edge.
-SHARES = {"grid": add_grid_shares, "saltelli": add_sobol_indices}
+SHARES = {"anova": add_grid_shares, "sobol": add_sobol_indices, "forest": add_importances}
 
 
 def sensitivity(results: Results) -> Sensitivity:
@@ -29,12 +29,13 @@ def sensitivity(results: Results) -> Sensitivity:
 
 def _assess(results: Results) -> Sensitivity:
     spec, outcomes = results.spec, outcomes_of(results)
-    judge = binned if spec.method in SAMPLED else contrast
+    judge = binned if spec.plan.is_sampled else contrast
     states = [run.state for trial in results.trials for run in trial.runs]
     steady = outcomes.values[outcomes.finite]
     best, tied = _best_and_tied(outcomes)
     found = Sensitivity(
         metric=spec.metric,
+        labels=results.labels,
         method=spec.method,
         tolerance=outcomes.tolerance,
         final=results.final,
@@ -57,9 +58,8 @@ def _assess(results: Results) -> Sensitivity:
         parameters={name: judge(results, outcomes, name) for name in spec.swept},
         solvers=solver_choices(results, outcomes),
     )
-    add_shares = SHARES.get(spec.method, add_importances if spec.method in SAMPLED else None)
-    if add_shares and outcomes.trials:
-        add_shares(found, results, outcomes)
+    if spec.plan.shares and outcomes.trials:
+        SHARES[spec.plan.shares](found, results, outcomes)
     for name, effect in found.parameters.items():
         if found.identical_seeds:  # One column stood for them all.
             effect.more_seeds = None
@@ -77,20 +77,15 @@ def _assess(results: Results) -> Sensitivity:
 
 
 def _best_and_tied(outcomes: Outcomes) -> tuple[Best | None, list[int]]:
-    rows = np.flatnonzero(outcomes.finite)
-    if not rows.size:
+    if not outcomes.order:
         return None, []
-    scores = outcomes.sign * outcomes.values[rows]
-    order = np.argsort(-scores.mean(axis=1), kind="stable")
-    first, *others = (outcomes.trials[row] for row in rows[order])
-    best = Best(
-        trial=first.number, params=first.params, value=outcomes.values[rows[order[0]]].mean()
-    )
-    if tested := [run.test_value for run in first.runs if run.test_value is not None]:
-        best.test_value = mean_of(tested)
+    first, *others = (outcomes.trials[row] for row in outcomes.order)
+    best = first.best
+    best.value = float(outcomes.values[outcomes.order[0]].mean())  # On the seeds that all have.
     if outcomes.seeds == 1 or not others:
         return best, []
-    noise, behind = Noise.of(scores), scores[order[0]] - scores[order[1:]]
+    scores = outcomes.sign * outcomes.values[outcomes.order]
+    noise, behind = Noise.of(scores), scores[0] - scores[1:]
     errors = np.sqrt(np.maximum(behind.var(axis=1, ddof=1), 2 * noise.variance) / outcomes.seeds)
     # One-sided, and adjusted: the true best is kept in the set 95 times in 100.
     close = behind.mean(axis=1) <= critical(noise.df, 2 * ALPHA / len(others)) * errors
@@ -100,8 +95,8 @@ def _best_and_tied(outcomes: Outcomes) -> tuple[Best | None, list[int]]:
 def _best_values(
     results: Results, outcomes: Outcomes, name: str, effect: Effect
 ) -> dict[Value, None]:
-    """Those whose mean is within the tolerance of the best, best first."""
-    if results.spec.method != "one_at_a_time":
+    """The parameter's values whose mean is within the tolerance of the best, best first."""
+    if not results.spec.plan.has_baseline:
         means = zip(outcomes.trials, outcomes.values.mean(axis=1).tolist(), strict=True)
         scored = [(mean, trial.point[name]) for trial, mean in means if not math.isnan(mean)]
     else:

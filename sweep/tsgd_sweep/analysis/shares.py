@@ -6,11 +6,11 @@ import numpy as np
 
 from tsgd_sweep.analysis.outcomes import Noise, Outcomes
 from tsgd_sweep.analysis.results import Results
-from tsgd_sweep.findings import Sensitivity
+from tsgd_sweep.contract.findings import Sensitivity
 
 
 def add_grid_shares(found: Sensitivity, results: Results, outcomes: Outcomes) -> None:
-    """Nothing is added if a cell is missing: the shares would then depend on their order."""
+    """Adds each parameter's share, unless a cell is missing: they would then depend on order."""
     tried = {
         name: {trial.point[name]: None for trial in results.trials} for name in results.spec.swept
     }
@@ -25,7 +25,7 @@ def add_grid_shares(found: Sensitivity, results: Results, outcomes: Outcomes) ->
     total, noise = filled.var() * filled.size, Noise.of(filled).variance
 
     def share(squares: float, df: float) -> float:
-        """Less what noise alone puts there, so that an inert parameter gets about 0."""
+        """A share of the variance, less what noise explains, so an inert parameter gets about 0."""
         return max(0.0, float((squares - df * noise) / total))
 
     for axis, name in enumerate(places):

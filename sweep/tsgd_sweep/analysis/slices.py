@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tsgd_sweep.analysis.outcomes import outcomes_of
 from tsgd_sweep.analysis.results import Results, TrialResult
-from tsgd_sweep.parameters import Params, Value
-from tsgd_sweep.spec import SAMPLED
-from tsgd_sweep.views import T
+from tsgd_sweep.contract.parameters import Params, Value
+from tsgd_sweep.contract.views import T
 
 MOST_LINES = 12
 SAMPLED_LINES = 6
@@ -23,7 +23,7 @@ class Slice:
 
 
 def slice_along(results: Results, parameter: str | None, hold: Params | None = None) -> Slice:
-    """Other parameters are as in `hold`, or else as in the baseline, or else in the best trial."""
+    """Holds the other parameters as in `hold`, or else the baseline, or else the best trial."""
     key = ("slice", parameter, *(hold or {}).items())
     return results.derived(key, lambda: _slice(results, parameter, hold or {}))
 
@@ -37,7 +37,7 @@ def _slice(results: Results, parameter: str | None, hold: Params) -> Slice:
     def ordered(chosen: Sequence[TrialResult]) -> list[TrialResult]:
         return sorted(chosen, key=lambda trial: places[trial.point[parameter]])
 
-    if spec.method in SAMPLED:
+    if spec.plan.is_sampled:
         training = [t for t in trials if any(run.state == "running" for run in t.runs)]
         lines = {t.number: t for t in [*ranked(results)[:SAMPLED_LINES], *training]}
         return Slice(parameter, ordered(trials), {}, ordered([*lines.values()][:MOST_LINES]))
@@ -48,7 +48,7 @@ def _slice(results: Results, parameter: str | None, hold: Params) -> Slice:
 
 
 def values_of(results: Results, parameter: str) -> list[Value]:
-    """All that the sweep gives it: numbers in rising order, and anything else as it was listed."""
+    """A parameter's values: numbers in rising order, and anything else as it was listed."""
 
     def compute() -> list[Value]:
         axis = results.spec.swept[parameter]
@@ -64,16 +64,21 @@ def numeric(values: Sequence[Value]) -> bool:
 
 
 def ranked(results: Results) -> list[TrialResult]:
-    """Best first: complete trials, then those under way by their seeds so far, then the rest."""
+    """Best first: the trials that the answer compares, then others with a value, then the rest."""
 
-    def rank(trial: TrialResult) -> tuple[int, float]:
-        values = [run.value for run in trial.runs if run.value is not None]
-        if trial.diverged or not values or any(run.state == "pruned" for run in trial.runs):
-            return 2, not any(run.state == "running" for run in trial.runs)
-        mean = sum(value / len(values) for value in values)
-        return len(values) < len(trial.runs), -results.spec.metric.sign * mean
+    def rank(trial: TrialResult) -> tuple[bool, bool]:
+        states = {run.state for run in trial.runs}
+        return "complete" not in states or bool(
+            states & {"diverged", "pruned"}
+        ), "running" not in states
 
-    return results.derived("ranked", lambda: sorted(results.trials, key=rank))
+    def compute() -> list[TrialResult]:
+        outcomes = outcomes_of(results)
+        compared = {outcomes.trials[row].number: outcomes.trials[row] for row in outcomes.order}
+        others = (trial for trial in results.trials if trial.number not in compared)
+        return [*compared.values(), *sorted(others, key=rank)]
+
+    return results.derived("ranked", compute)
 
 
 def evenly(items: Sequence[T], most: int) -> Sequence[T]:

@@ -7,7 +7,7 @@ import numpy as np
 from tsgd_sweep.analysis.intervals import ALPHA, interval_of
 from tsgd_sweep.analysis.outcomes import Floats, Noise, Outcomes
 from tsgd_sweep.analysis.results import Results
-from tsgd_sweep.findings import Effect, Sensitivity
+from tsgd_sweep.contract.findings import Effect, Sensitivity
 
 RESAMPLES = 300
 # An even slope across a range changes the result by 1/√6 of its height, in root mean square.
@@ -15,7 +15,7 @@ RANGE_PER_RMS = math.sqrt(6)
 
 
 def add_sobol_indices(found: Sensitivity, results: Results, outcomes: Outcomes) -> None:
-    """Only from a whole design: SciPy turns one missing result into indices that are all 0."""
+    """Needs every trial's result: SciPy turns one missing result into indices that are all 0."""
     spec = results.spec
     rows = {trial.number: row for row, trial in enumerate(outcomes.trials)}
     if len(rows) < len(results.trials):

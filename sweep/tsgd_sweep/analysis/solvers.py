@@ -10,9 +10,8 @@ from tsgd_sweep.analysis.outcomes import Outcomes
 from tsgd_sweep.analysis.results import Results, TrialResult
 from tsgd_sweep.analysis.seeds import final_estimate
 from tsgd_sweep.analysis.slices import evenly
-from tsgd_sweep.findings import SolverChoice, SolverRecord
-from tsgd_sweep.parameters import Value
-from tsgd_sweep.svm import PAIRS
+from tsgd_sweep.contract.findings import SolverChoice, SolverRecord
+from tsgd_sweep.contract.parameters import Value
 
 CLEARLY_FASTER = 1.25
 MOST_SETTINGS = 24
@@ -21,8 +20,8 @@ Setting = tuple[tuple[str, Value], ...]
 
 
 def solver_choices(results: Results, outcomes: Outcomes) -> list[SolverChoice]:
-    """For each data set and each pair, from the settings at which both have a result."""
-    if results.spec.workload.name != "liblinear" or "solver" not in results.spec.swept:
+    """A choice for each data set and pair of solvers, from settings where both have a result."""
+    if not (pairs := results.spec.hooks.solver_pairs) or "solver" not in results.spec.swept:
         return []
     settings: defaultdict[Setting, dict[Value, int]] = defaultdict(dict)
     for row, trial in enumerate(outcomes.trials):
@@ -31,7 +30,7 @@ def solver_choices(results: Results, outcomes: Outcomes) -> list[SolverChoice]:
             settings[others][trial.point["solver"]] = row
     choices = []
     for name in results.spec.datasets:
-        for pair in PAIRS:
+        for pair in pairs:
             both = [
                 (rows[pair[0]], rows[pair[1]])
                 for rows in settings.values()

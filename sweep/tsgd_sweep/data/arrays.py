@@ -1,6 +1,5 @@
 """A data set as arrays, and the .npz that holds them."""
 
-import importlib.util
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,8 +7,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-from tsgd_sweep.data.names import STANDARD_DATASETS
 
 Array = NDArray[Any]
 Rows = Any  # An array, or a scipy.sparse.csr_matrix.
@@ -72,7 +69,7 @@ def save(arrays: Mapping[str, Rows], path: Path) -> None:
 
 
 def with_sparse(arrays: dict[str, Rows]) -> dict[str, Rows]:
-    """With the four parts of each sparse matrix joined again."""
+    """Joins the four stored parts of each sparse matrix again."""
     for name in ("x_train", "x_test"):
         if all(f"{name}_{part}" in arrays for part in SPARSE_PARTS):
             from scipy import sparse
@@ -81,32 +78,3 @@ def with_sparse(arrays: dict[str, Rows]) -> dict[str, Rows]:
             arrays[name] = sparse.csr_matrix(tuple(parts), shape=tuple(shape))
             arrays[name].check_format()
     return arrays
-
-
-def load(name: str, file: Path | None) -> Data:
-    """Without a file: scikit-learn's digits, or what was added on this machine."""
-    if file is None and name == "digits":
-        return _digits()
-    if file is None:
-        from tsgd_sweep.data.store import local_file
-
-        file = local_file(name)
-    with np.load(file) as stored:
-        arrays = with_sparse(dict(stored))
-    if arrays["y_train"].dtype.kind != "f":  # Labels that are 0, 1, … are their own names.
-        arrays.setdefault("classes", np.arange(int(arrays["y_train"].max()) + 1))
-    return Data(**arrays)
-
-
-def _digits() -> Data:
-    """Reads scikit-learn's file directly, because importing scikit-learn takes a second."""
-    package = importlib.util.find_spec("sklearn")
-    if package is None or package.origin is None:
-        raise ModuleNotFoundError("The digits come with scikit-learn.", name="sklearn")
-    file = Path(package.origin).parent / "datasets" / "data" / "digits.csv.gz"
-    table = np.loadtxt(file, dtype=np.int64, delimiter=",")
-    images = np.rint(table[:, :-1] * (255 / 16)).astype(np.uint8).reshape(-1, 8, 8, 1)
-    labels = table[:, -1]
-    order = np.random.RandomState(0).permutation(len(images))
-    train, test = np.split(order, [STANDARD_DATASETS["digits"].train])
-    return Data(images[train], labels[train], images[test], labels[test], np.arange(10))

@@ -10,10 +10,10 @@ from pathlib import Path
 import httpx
 from filelock import FileLock
 
-from tsgd_sweep.data.reading import read
+from tsgd_sweep.contract.datasets import Dataset
+from tsgd_sweep.data.formats.reading import read
 from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.errors import SweepError
-from tsgd_sweep.protocol import Dataset
 from tsgd_sweep.settings import PREFIX, Settings
 
 TRIES = 4  # In a row, without getting any further.
@@ -92,7 +92,7 @@ def download(name: str, settings: Settings, progress: Progress = lambda _: None)
 
 
 def _fetch(url: str, path: Path, md5: str, progress: Progress) -> str | None:
-    """None once the file is whole; otherwise, why it is not."""
+    """Downloads one file. Returns why that failed, or None once the file is whole."""
     path.touch()
     tries, furthest, cause = 0, path.stat().st_size, ""
     while tries < TRIES:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from tsgd_sweep.contract.datasets import Dataset
 from tsgd_sweep.errors import InvalidInput, quoted, suggest
-from tsgd_sweep.protocol import Dataset
 
 STANDARD_DATASETS = {
     name: Dataset(name=name, train=train, test=test, shape=shape, classes=classes)

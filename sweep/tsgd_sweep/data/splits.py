@@ -7,26 +7,19 @@ import numpy as np
 
 from tsgd_sweep.data.arrays import Array
 
-SPLITS = {
-    word: split
-    for split, words in {
-        "train": ("train", "training"),
-        "val": ("val", "valid", "validation", "dev"),
-        "test": ("test", "testing"),
-    }.items()
-    for word in words
-}
+SPLITS = dict.fromkeys(("train", "training"), "train") | dict.fromkeys(("test", "testing"), "test")
+SPLITS |= dict.fromkeys(("val", "valid", "validation", "dev"), "val")
 ONE_IN = 5
 
 
 def split_named(name: str) -> str | None:
-    """From a name such as test, seg_train or wine-valid.csv."""
+    """The split that a name such as test, seg_train or wine-valid.csv stands for."""
     words = reversed(re.split(r"[^a-z]+", name.lower()))
     return next((SPLITS[word] for word in words if word in SPLITS), None)
 
 
 def assign(found: Collection[str], notes: list[str]) -> dict[str, list[str]]:
-    """For train and any test, which of the file's own splits go into it."""
+    """Says which of a file's own splits go into the training set, and which into the test set."""
     if "val" not in found:
         return {split: [split] for split in ("train", "test") if split in found}
     if "test" not in found:

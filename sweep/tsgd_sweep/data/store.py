@@ -9,14 +9,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from tsgd_sweep.contract.datasets import Dataset, DatasetView, Target
 from tsgd_sweep.data.arrays import Raw, save
-from tsgd_sweep.data.names import STANDARD_DATASETS, check_name, find_dataset
+from tsgd_sweep.data.names import STANDARD_DATASETS, check_name
 from tsgd_sweep.data.tidying import describe, stored_arrays, tidy
 from tsgd_sweep.errors import NotFound, quoted, suggest
 from tsgd_sweep.files import digest_of, draft, publish
-from tsgd_sweep.protocol import Dataset
-from tsgd_sweep.settings import load_settings
-from tsgd_sweep.views import DatasetView, Target
 
 
 class Datasets:
@@ -30,7 +28,7 @@ class Datasets:
         return STANDARD_DATASETS | {dataset.name: dataset for dataset in added}
 
     def described(self) -> list[DatasetView]:
-        """The added ones, then the other standard ones."""
+        """The added data sets, followed by the standard ones that none has replaced."""
         views = {view.name: view for view in map(DatasetView.model_validate_json, self._indexes())}
         rest = (dataset for name, dataset in STANDARD_DATASETS.items() if name not in views)
         return [*views.values(), *(DatasetView(**dict(dataset)) for dataset in rest)]
@@ -57,12 +55,12 @@ class Datasets:
         return view
 
     def remove(self, name: str, used: Collection[Dataset]) -> None:
-        """A replaced file stays only if a sweep has `used` it, under a name that remains."""
+        """Also removes replaced files, except those that a sweep has `used` under another name."""
         with self._changing:
             added = [index.stem for index in self.folder.glob("*.json")]
             if name not in added:
-                mend = suggest(name, added) if added else ""
-                raise NotFound(f"No data set {quoted(name)} was added. {mend}".strip())
+                fix = suggest(name, added) if added else ""
+                raise NotFound(f"No data set {quoted(name)} was added. {fix}".strip())
             (self.folder / f"{name}.json").unlink()
             remaining = set(added) - {name}
             kept = {each.digest for each in (*used, *self.all().values()) if each.name in remaining}
@@ -76,11 +74,3 @@ class Datasets:
             with suppress(FileNotFoundError):  # It was removed meanwhile.
                 contents.append(index.read_bytes())
         return contents
-
-
-def local_file(name: str) -> Path:
-    """For a workload that is called outside any sweep."""
-    datasets = Datasets(load_settings().home)
-    if (digest := find_dataset(name, datasets.all()).digest) is None:
-        raise NotFound(f"{name} is not on this machine. Add it: tsgd-sweep data add {name} PATH")
-    return datasets.file(digest, name)

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from tsgd_sweep import limits
+from tsgd_sweep.contract.datasets import ClassCount, DatasetView, Target
+from tsgd_sweep.contract.parameters import parse_text
 from tsgd_sweep.data.arrays import Array, Data, Raw, Rows, is_sparse
 from tsgd_sweep.data.splits import stratified_test
 from tsgd_sweep.errors import InvalidInput, quoted
-from tsgd_sweep.parameters import parse_text
-from tsgd_sweep.views import ClassCount, DatasetView, Target
 
 # Whole numbers are classes if there are this few, or if each has this many rows on average.
 FEW_CLASSES = 20
@@ -74,7 +74,7 @@ def describe(data: Data, name: str, digest: str, notes: list[str]) -> DatasetVie
 
 
 def _classes(ys: list[Array], target: Target | None, fewest: int) -> Array | None:
-    """None if the label is a quantity."""
+    """The distinct labels, or None if the label is a quantity."""
     if len({y.dtype.kind == "U" for y in ys}) > 1:
         raise InvalidInput("y_test", "one split's labels are names, and the other's are numbers.")
     classes = np.unique(ys[0])
@@ -96,7 +96,7 @@ def _classes(ys: list[Array], target: Target | None, fewest: int) -> Array | Non
         raise InvalidInput(
             "y_test",
             f"the labels {quoted(unseen)} are not among the training labels."
-            + " If the label is a quantity, say so: --target number" * are_whole,
+            + (" If the label is a quantity, say so: --target number" if are_whole else ""),
         )
     return classes
 
@@ -147,7 +147,7 @@ def _images(array: Array, name: str, scale: int) -> Array:
 
 
 def _labels(array: Array, name: str, count: int) -> Array:
-    """As names, int64 or float64."""
+    """The labels as an array of names, of int64 or of float64."""
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.shape != (count,):

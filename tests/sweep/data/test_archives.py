@@ -14,8 +14,8 @@ from tests.support.needs import need
 from tsgd_sweep import SweepError
 from tsgd_sweep.data import downloads
 from tsgd_sweep.data.downloads import SOURCES, Source, download
+from tsgd_sweep.data.formats.reading import read
 from tsgd_sweep.data.names import STANDARD_DATASETS
-from tsgd_sweep.data.reading import read
 from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.settings import Settings
 

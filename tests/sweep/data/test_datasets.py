@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tsgd_sweep.data.arrays import load
-from tsgd_sweep.data.reading import read
+from tsgd_sweep.data.formats.reading import read
+from tsgd_sweep.data.loading import load
 from tsgd_sweep.data.splits import stratified_test
 from tsgd_sweep.data.store import Datasets
-from tsgd_sweep.data.usage import remove_dataset
 from tsgd_sweep.errors import Conflict, InvalidInput, NotFound
+from tsgd_sweep.service.data_supply import remove_dataset
 
 RANDOM = np.random.default_rng(0)
 CLEAN = {

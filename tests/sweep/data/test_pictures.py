@@ -8,9 +8,9 @@ import pytest
 from PIL import Image
 
 from tsgd_sweep import SweepError, limits
-from tsgd_sweep.data.reading import read
+from tsgd_sweep.contract.datasets import ReadOptions
+from tsgd_sweep.data.formats.reading import read
 from tsgd_sweep.data.store import Datasets
-from tsgd_sweep.views import ReadOptions
 
 PIXELS = np.random.default_rng(0).integers(256, size=(10, 6, 8, 3), dtype=np.uint8)
 LABELS = ["bär"] * 5 + ["cat"] * 5

@@ -13,10 +13,10 @@ from sklearn.datasets import load_svmlight_file
 
 from tests.support.needs import real_data
 from tsgd_sweep import SweepError
-from tsgd_sweep.data.reading import read
+from tsgd_sweep.contract.datasets import ReadOptions
+from tsgd_sweep.data.formats.reading import read
 from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.data.tidying import tidy
-from tsgd_sweep.views import ReadOptions
 
 CSV = "height,mass,label\n1.5,1200,ant\n-2,3.25,bée\n0,7,ant\n4,1e-3,bée\n"
 SPARSE = "3 1:1.5 2:1200\n1 1:-2 2:3.25\n3 2:7\n1 1:4 2:1e-3\n"

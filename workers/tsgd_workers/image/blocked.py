@@ -14,7 +14,7 @@ CHANNELS = 16
 
 
 def gains(network: Network, device: str, precision: str) -> bool:
-    """In fp32 it gains little, and with a block that is partly empty it is mostly slower."""
+    """Whether this layout is faster. It gains little in fp32, and loses with a part-empty block."""
     if network.name != "resnet18" or device != "cpu":
         return False
     width = dict(network.arguments)["width"]

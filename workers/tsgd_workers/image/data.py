@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tsgd_sweep.data.arrays import load
-from tsgd_sweep.image import ImageRun
+from tsgd_sweep.data.loading import load
+from tsgd_sweep.workloads.image.parameters import ImageRun
 
 WINDOW_BYTES = 2**28
 
@@ -84,7 +84,10 @@ class Images:
 
 @functools.lru_cache(maxsize=2)
 def load_images(name: str, added: Path | None) -> Images:
-    arrays = vars(load(name, added))
+    return images_of(vars(load(name, added)))
+
+
+def images_of(arrays: dict[str, Any]) -> Images:
     train = torch.from_numpy(arrays["x_train"])
     # Moments from each channel's histogram: exact, and with no float copy of the data.
     counts = torch.stack([channel.flatten().bincount(minlength=256) for channel in train.unbind(3)])
@@ -93,14 +96,9 @@ def load_images(name: str, added: Path | None) -> Images:
     mean = shares @ levels
     std = (shares * (levels - mean[:, None]) ** 2).sum(1).sqrt()
     labels = torch.from_numpy(np.concatenate([arrays["y_train"], arrays["y_test"]])).long()
-    return Images(
-        pixels=torch.cat([train, torch.from_numpy(arrays["x_test"])]),
-        labels=labels,
-        train=len(train),
-        classes=int(labels.max()) + 1,
-        mean=mean.float(),
-        std=torch.where(std > 0, std, 1).float(),
-    )
+    pixels, classes = torch.cat([train, torch.from_numpy(arrays["x_test"])]), int(labels.max()) + 1
+    spread = torch.where(std > 0, std, 1)
+    return Images(pixels, labels, len(train), classes, mean.float(), spread.float())
 
 
 def splits(images: Images, params: ImageRun) -> dict[str, Tensor]:

@@ -39,7 +39,7 @@ class NotCapturable(Exception):
 
 
 def cuda_capture() -> Capture:
-    """For one engine. Its graphs never run at once and keep no tensor, so they share a pool."""
+    """A recorder for one engine's graphs. They never run at once, so they share a memory pool."""
     pool = torch.cuda.graph_pool_handle()
 
     def capture(work: Work) -> Work:

@@ -9,9 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from tsgd_sweep import SweepError
-from tsgd_sweep.image import ImageRun
-from tsgd_sweep.models import PAPER_MODELS, TORCHVISION
-from tsgd_sweep.parameters import Value
+from tsgd_sweep.contract.parameters import Value
+from tsgd_sweep.contract.schemas import TORCHVISION
+from tsgd_sweep.workloads.image.models import PAPER_MODELS
+from tsgd_sweep.workloads.image.parameters import ImageRun
 from tsgd_workers.image.models import Shape, fcnn, resnet18
 
 # A trainer adds its plugins' models.
@@ -84,5 +85,5 @@ class _Torchvision(nn.Module):
         return logits
 
     def state_dict(self, *arguments: Any, **options: Any) -> Any:
-        """Under torchvision's own names, so that kept weights load there."""
+        """Uses torchvision's own names, so that kept weights load into torchvision's model."""
         return self.network.state_dict(*arguments, **options)

@@ -2,24 +2,19 @@
 
 import math
 import time
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
-import filelock
 import torch
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter
 
-from tsgd_sweep.files import draft, publish
 from tsgd_sweep.settings import load_settings
 from tsgd_workers.image.engine import Blueprint, Engine
 from tsgd_workers.image.gate import gate
 from tsgd_workers.image.graphs import Batches
 from tsgd_workers.image.streams import finish
+from tsgd_workers.measurements import Measurements
 from tsgd_workers.optim.rules import RULES
 
-FILE = "compiling.json"
-MOST_RECORDS = 200
 # A failure, or a step that was no faster, is tried again after this time: a compiler may have been
 # installed since, or the machine may have been busy.
 RETRY_SECONDS = 24 * 3600
@@ -43,7 +38,6 @@ class Cost(BaseModel, frozen=True):
 
 # Assumptions, which serve until a model has been compiled once on a device.
 PRIORS = {"cuda": Cost(seconds=90, gain=1.25), "cpu": Cost(seconds=10, gain=1.7)}
-RECORDS = TypeAdapter(dict[str, Cost])
 
 
 @dataclass(frozen=True)
@@ -95,7 +89,7 @@ def decide(
         return Decision(
             False,
             f"Not compiled: the last try {what}, and the next waits a day unless "
-            f"you delete {_path()}.",
+            f"you delete {_file().path}.",
         )
     cost, source = PRIORS[subject.device], "assumed until measured"
     if known:
@@ -118,11 +112,13 @@ def recent_failure(subject: Subject) -> str:
 def remember_success(subject: Subject, seconds: float, gain: float) -> None:
     before = _read().get(subject.key)
     first, cached = (before.seconds, seconds) if before and not before.failure else (seconds, None)
-    _write(subject, Cost(seconds=first, cached_seconds=cached, gain=gain, at=time.time()))
+    _file().write(
+        subject.key, Cost(seconds=first, cached_seconds=cached, gain=gain, at=time.time())
+    )
 
 
 def remember_failure(subject: Subject, cause: str) -> None:
-    _write(subject, Cost(seconds=0, gain=0, failure=cause, at=time.time()))
+    _file().write(subject.key, Cost(seconds=0, gain=0, failure=cause, at=time.time()))
 
 
 def step_seconds(engine: Engine, batches: Batches) -> float:
@@ -147,26 +143,10 @@ def step_seconds(engine: Engine, batches: Batches) -> float:
     return best
 
 
-def _path() -> Path:
-    return load_settings().home / FILE
+def _file() -> Measurements[Cost]:
+    return Measurements(load_settings().home / "compiling.json", TypeAdapter(dict[str, Cost]))
 
 
 def _read() -> dict[str, Cost]:
-    """Oldest first. A file that is missing or damaged holds nothing."""
-    try:
-        records = RECORDS.validate_json(_path().read_bytes())
-    except (OSError, ValidationError):
-        return {}
     recent = time.time() - RETRY_SECONDS
-    return {key: cost for key, cost in records.items() if cost.gain > 1 or cost.at > recent}
-
-
-def _write(subject: Subject, cost: Cost) -> None:
-    """A home that cannot be written to only means that the priors stay in use."""
-    path = _path()
-    with suppress(OSError), draft(path.parent) as new, filelock.FileLock(f"{path}.lock"):
-        records = [each for each in _read().items() if each[0] != subject.key]
-        new.write_bytes(
-            RECORDS.dump_json(dict([*records, (subject.key, cost)][-MOST_RECORDS:]), indent=1)
-        )
-        publish(new, path)
+    return {key: cost for key, cost in _file().read().items() if cost.gain > 1 or cost.at > recent}

@@ -1,14 +1,49 @@
-"""Tries a device's fast path against fp32 on made-up images, for `tsgd-sweep doctor`."""
+"""Checks a device's fast path against fp32, and times it, on made-up images."""
 
-import torch
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from tsgd_sweep import Run, SweepError
-from tsgd_sweep.image import resolve
-from tsgd_sweep.parameters import Value
-from tsgd_workers.image import builder, paths
-from tsgd_workers.image.data import Images
+from tsgd_sweep.contract.metrics import Record
+from tsgd_sweep.contract.parameters import Value
+from tsgd_sweep.data.names import STANDARD_DATASETS
+from tsgd_sweep.workloads.image.parameters import resolve
+from tsgd_workers.image import builder, engine_choice
+from tsgd_workers.image.data import images_of
 from tsgd_workers.image.graphs import GraphEngine, cuda_capture
 from tsgd_workers.image.streams import Streams
+from tsgd_workers.image.train import image
+
+CIFAR = STANDARD_DATASETS["cifar10"]
+
+
+class _Timed(Run):
+    def _add(self, record: Record) -> None:
+        super()._add(record | {"at": time.perf_counter()})
+
+
+def made_up_cifar(images: int) -> dict[str, Any]:
+    """Noise in CIFAR-10's shape, with this many training images and test images in proportion."""
+    random, arrays = np.random.default_rng(0), dict[str, Any]()
+    for split, size in (("train", images), ("test", images * CIFAR.test // CIFAR.train)):
+        arrays[f"x_{split}"] = random.integers(256, size=(size, *CIFAR.shape), dtype=np.uint8)
+        arrays[f"y_{split}"] = np.arange(size) % CIFAR.classes
+    return arrays
+
+
+def seconds_per_epoch(device: str, images: int) -> float:
+    """Of CIFAR-10's size, scaled up from the second epoch on this many images."""
+    # With no rate, noise cannot make it diverge, and the steps cost the same.
+    params = resolve({"epochs": 2, "ur": 0, "lr": 0, "train_size": images})
+    with tempfile.NamedTemporaryFile(suffix=".npz") as file:
+        np.savez(file.name, **made_up_cifar(images))
+        image(run := _Timed(1, device, Path(file.name)), **dict(params))
+    first, second = (record["at"] or 0 for record in run.history)
+    return (second - first) * CIFAR.train / images
 
 
 def check_fast_path(device: str, compiled: bool = False, **parameters: Value) -> dict[str, str]:
@@ -18,29 +53,23 @@ def check_fast_path(device: str, compiled: bool = False, **parameters: Value) ->
     """
     params = resolve(parameters)
     params = params.model_copy(update={"train_size": params.batch_size})
-    plan = paths.plan_for(_made_up(params.batch_size), Run(0, device), params)
+    plan = engine_choice.plan_for(
+        images_of(made_up_cifar(params.batch_size)), Run(0, device), params
+    )
     streams = Streams() if device == "cuda" else None
     new_capture = cuda_capture if streams else None
     engine, fallback = builder.submit(
-        lambda: paths.build(plan, new_capture), streams.training if streams else None
+        lambda: engine_choice.build(plan, new_capture), streams.training if streams else None
     ).result()
     if streams and not isinstance(engine, GraphEngine):
         raise SweepError(fallback)
-    forms = paths.compiled_forms(engine, plan.batches, new_capture) if compiled else {}
+    forms = engine_choice.compiled_forms(engine, plan.batches, new_capture) if compiled else {}
     if not forms and not streams:  # Of the uncompiled engines, `build` checks only a graph.
         forms = {f"The {engine.path} path": lambda: engine}
     passed, causes = builder.submit(
-        lambda: paths.first_verified(forms, engine.blueprint, plan.batches),
+        lambda: engine_choice.first_verified(forms, engine.blueprint, plan.batches),
         streams.compiling if streams else None,
     ).result()
     if forms and passed is None:
         raise SweepError(" ".join(causes))
     return {"precision": engine.blueprint.precision, "path": (passed or engine).path}
-
-
-def _made_up(count: int) -> Images:
-    """`count` images to train on, and as many to score."""
-    random = torch.Generator().manual_seed(0)
-    pixels = torch.randint(256, (2 * count, 32, 32, 3), dtype=torch.uint8, generator=random)
-    labels = torch.randint(10, (2 * count,), generator=random)
-    return Images(pixels, labels, count, 10, torch.full((3,), 127.5), torch.full((3,), 74.0))

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 import torch
 
 from tsgd_sweep import Run
-from tsgd_sweep.image import ImageRun
-from tsgd_workers.image import builder, paths, payback
+from tsgd_sweep.workloads.image.parameters import ImageRun
+from tsgd_workers.image import builder, engine_choice, payback
 from tsgd_workers.image.data import load_images
 from tsgd_workers.image.engine import Blueprint, Engine
 from tsgd_workers.image.gate import Waiting, gate
@@ -56,7 +56,7 @@ class Base:
     engine: Engine | None  # On a GPU, None once the compiled engine has replaced it.
     blueprint: Blueprint
     fallback: str  # Why any faster engine was passed over.
-    compiled_forms: paths.Forms
+    compiled_forms: engine_choice.Forms
     step_seconds: float  # 0 if there is no compiled form to compare with.
 
 
@@ -69,7 +69,7 @@ class Compiled:
 class Engines:
     """What a slot keeps for as long as its runs have the same plan."""
 
-    def __init__(self, plan: paths.Plan, streams: Streams | None) -> None:
+    def __init__(self, plan: engine_choice.Plan, streams: Streams | None) -> None:
         self.plan, self._streams = plan, streams
         self._compiled: Future[Compiled] | None = None
         if streams:
@@ -172,7 +172,7 @@ _slot = _Slot()
 def turn_for(run: Run, params: ImageRun, start: Start, waiting: Waiting) -> Iterator[Turn]:
     """During the turn, the caller must call `gate.step_aside` between batches."""
     with _loading:
-        plan = paths.plan_for(load_images(params.dataset, run.dataset_file), run, params)
+        plan = engine_choice.plan_for(load_images(params.dataset, run.dataset_file), run, params)
     streams = None
     if plan.device == "cuda":
         streams = _slot.streams = _slot.streams or Streams()
@@ -201,10 +201,10 @@ def forget_engines() -> None:
     _slot.engines = None
 
 
-def _build(plan: paths.Plan) -> Base:
+def _build(plan: engine_choice.Plan) -> Base:
     new_capture = cuda_capture if plan.device == "cuda" else None
-    engine, fallback = paths.build(plan, new_capture)
-    forms = paths.compiled_forms(engine, plan.batches, new_capture)
+    engine, fallback = engine_choice.build(plan, new_capture)
+    forms = engine_choice.compiled_forms(engine, plan.batches, new_capture)
     seconds = payback.step_seconds(engine, plan.batches) if forms else 0
     return Base(engine, engine.blueprint, fallback, forms, seconds)
 
@@ -216,7 +216,7 @@ def _compile(base: Base, batches: Batches, required: bool) -> Compiled:
         return Compiled(None, failure)
     began = time.monotonic()
     try:
-        engine, causes = paths.first_verified(base.compiled_forms, base.blueprint, batches)
+        engine, causes = engine_choice.first_verified(base.compiled_forms, base.blueprint, batches)
     except Exception as error:
         if not is_out_of_memory(error):
             raise

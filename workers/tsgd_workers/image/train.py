@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 
 from tsgd_sweep import Run, workload
-from tsgd_sweep.image import IMAGE, ImageRun
-from tsgd_sweep.workload import State
+from tsgd_sweep.authoring.run import State
+from tsgd_sweep.workloads.image.parameters import IMAGE, ImageRun
 from tsgd_workers.image.data import Images, epoch_rows, splits
 from tsgd_workers.image.engine import Engine
+from tsgd_workers.image.engine_choice import score_batch
 from tsgd_workers.image.gate import gate
-from tsgd_workers.image.paths import score_batch
 from tsgd_workers.image.seeding import OwnGenerator
 from tsgd_workers.image.slot import Start, Turn, turn_for
 from tsgd_workers.image.streams import Pace, finish
@@ -104,7 +104,7 @@ def _train(run: Run, params: ImageRun, saved: State, turn: Turn) -> None:
 
 
 def _generators(engine: Engine) -> dict[str, torch.Generator]:
-    """Those that dropout draws from. The paper's models have none, and may share the process."""
+    """The generators that dropout draws from. The paper's models have no dropout."""
     if engine.blueprint.network.is_paper_model:
         return {}
     generators = {"cpu": torch.default_generator}

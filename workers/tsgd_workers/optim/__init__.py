@@ -1,5 +1,5 @@
 """The paper's optimizers, as ordinary `torch.optim.Optimizer`s."""
 
-from tsgd_workers.optim.paper import TSGD, TAdam
+from tsgd_workers.optim.classes import TSGD, TAdam
 
 __all__ = ["TSGD", "TAdam"]

@@ -6,14 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tsgd_sweep.optimizers import schedule_of
-from tsgd_workers.optim.updates import (
-    Adaptive,
-    Momentum,
-    adam_numbers,
-    adaptive_update,
-    momentum_update,
-)
+from tsgd_sweep.workloads.image.optimizers import schedule_of
+from tsgd_workers.optim import updates
+from tsgd_workers.optim.updates import Adaptive, Momentum
 
 BOUND_SPEED = 1e-3  # How fast AdaBound's bounds close in: its authors' γ.
 
@@ -29,7 +24,7 @@ class Rule:
 
 
 MOMENTUM = Rule(
-    momentum_update,
+    updates.momentum_update,
     buffers=1,
     numbers=Momentum,
     no_change=Momentum(rate=0.0, weight=0.0, momentum=1.0, dampening=1.0, weight_decay=0.0),
@@ -49,13 +44,13 @@ _adaptive = functools.partial(
         Adaptive(0.2, 0.3, 0.7, 0.1, 0.1, 0.9, 30.0, 50.0, 0.001, 0.002, 5.0),
     ),
 )
-ADAPTIVE = _adaptive(adaptive_update, buffers=2)
+ADAPTIVE = _adaptive(updates.adaptive_update, buffers=2)
 RULES = dict.fromkeys(("tsgd", "sgd", "sgdm", "nsgd", "qhm"), MOMENTUM) | {
     "tadam": ADAPTIVE,
     "adam": ADAPTIVE,
     "adagrad": ADAPTIVE,
-    "amsgrad": _adaptive(adaptive_update, buffers=3),
-    "adabound": _adaptive(functools.partial(adaptive_update, bounded=True), buffers=2),
+    "amsgrad": _adaptive(updates.adaptive_update, buffers=3),
+    "adabound": _adaptive(functools.partial(updates.adaptive_update, bounded=True), buffers=2),
 }
 
 
@@ -84,7 +79,7 @@ def _adaptive_at(
         return Adaptive(rate, 0.0, 1.0, 0.0, 1.0, 1.0, 1.0, eps, 0.0, math.inf, decay)
     corrected = optimizer != "tadam" or params["bias_correction"]
     betas = (params["beta1"], params["beta2"])
-    adam = adam_numbers(step, rate, weight, betas, eps, decay, corrected)
+    adam = updates.adam_numbers(step, rate, weight, betas, eps, decay, corrected)
     if optimizer != "adabound":
         return adam
     # Its corrections come before the bounds, and the bounds follow any drop in the rate.

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tsgd_sweep import SweepError
-from tsgd_sweep.protocol import Claim, Plugin
-from tsgd_sweep.workload import Code, exact_offer
-from tsgd_workers.messages import Load, Train
+from tsgd_sweep.contract.protocol import Claim, Plugin
+from tsgd_sweep.contract.schemas import Code, exact_offer
+from tsgd_workers.messages import Load, Source, Train
 from tsgd_workers.plugins import versions
-from tsgd_workers.plugins.versions import Source, Version
+from tsgd_workers.plugins.versions import Version
 from tsgd_workers.processes.handles import Died, Process, Root
 
 MOST_IDLE_TEMPLATES = 4  # Of older versions. Each holds what its plugin loaded.

@@ -19,16 +19,18 @@ import numpy as np
 import torch
 
 import tsgd_sweep
+from tsgd_sweep.authoring.decorators import Model, Workload, model_of
+from tsgd_sweep.contract.schemas import ModelSchema
 from tsgd_sweep.errors import InvalidInput, cause_of
 from tsgd_sweep.files import digest_of
-from tsgd_sweep.models import PAPER_MODELS, Model, ModelSchema, model_of
-from tsgd_sweep.spec import BUILT_IN, RESERVED
-from tsgd_sweep.workload import Workload
-from tsgd_workers.messages import Load
+from tsgd_sweep.workloads.image.hooks import RESERVED
+from tsgd_sweep.workloads.image.models import PAPER_MODELS
+from tsgd_sweep.workloads.registry import BUILT_IN
+from tsgd_workers.messages import Load, Source
 from tsgd_workers.plugins import versions
 from tsgd_workers.plugins.imports import keep_imported
 from tsgd_workers.plugins.kept import OUR_PACKAGES, KeptCode, absolute
-from tsgd_workers.plugins.versions import MODULES, Source, Version
+from tsgd_workers.plugins.versions import MODULES, Version
 
 STARTUP = Path(__file__).with_name("startup")
 

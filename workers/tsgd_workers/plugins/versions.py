@@ -12,36 +12,20 @@ import os
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import entry_points
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from tsgd_sweep.authoring.decorators import PLUGIN_GROUP
+from tsgd_sweep.contract.schemas import ModelSchema, WorkloadSchema
 from tsgd_sweep.files import digest_of, draft, publish
-from tsgd_sweep.models import ModelSchema
-from tsgd_sweep.workload import PLUGIN_GROUP, WorkloadSchema
+from tsgd_workers.messages import Source
 from tsgd_workers.plugins.kept import copies_in, copy_in
 
 MODULES, LATER, MANIFEST = "modules", "later", "version.json"
 MOST_OFFERED = 1_000  # The newest versions of each plugin. Older ones stay on disk.
 LARGE_BYTES = 2**20
-
-
-@dataclass(frozen=True)
-class Source:
-    """A plugin: a file that the command line names, or an installed entry point."""
-
-    name: str
-    place: str  # The file's path, or the entry point's `module:attribute`.
-    is_file: bool
-
-    @property
-    def entry_point(self) -> EntryPoint:
-        return EntryPoint(self.name, self.place, PLUGIN_GROUP)
-
-    def folder(self, home: Path) -> Path:
-        return home / "code" / hashlib.sha256(os.fsencode(self.place)).hexdigest()[:16]
 
 
 def sources_of(files: Sequence[Path]) -> list[Source]:

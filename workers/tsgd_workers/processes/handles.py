@@ -22,7 +22,7 @@ from tsgd_workers.processes.output import Output
 
 SECRETS = {f"{PREFIX}{name}" for name in ("TOKEN", "DATABASE_URL", "MIRROR")} | {"PGPASSWORD"}
 # Collecting garbage would take a sixth of the time that importing torch does.
-START = "import gc; gc.disable(); from tsgd_workers.processes.main import main; main()"
+START = "import gc; gc.disable(); from tsgd_workers.child import main; main()"
 EXIT_SECONDS = 10
 
 

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from tsgd_sweep import Diverged, Run, workload
 from tsgd_sweep.data.arrays import Rows
-from tsgd_sweep.svm import KERNELS, KernelParams
+from tsgd_sweep.workloads.svm import KERNELS, KernelParams
 from tsgd_workers.svm.validation import Fitted, Learner, Listener, validate
 
 
@@ -44,7 +44,7 @@ def libsvm(run: Run, params: KernelParams) -> None:
         # It names its limit only on stderr. The limit is 100 for each variable, or ten million.
         counts = map(int, re.findall(r"#iter = (\d+)", listener.take()))
         hit = any(count >= 10**7 and count % 100 == 0 for count in counts)
-        return Fitted(model, "It hit its iteration limit" * hit)
+        return Fitted(model, "It hit its iteration limit" if hit else "")
 
     learner = Learner(problem, fit, library.libsvm.svm_predict, library.libsvm.svm_save_model)
     validate(run, data, solver.task, params.folds, learner)

@@ -8,7 +8,7 @@ from liblinear import liblinear as library
 from liblinear.liblinearutil import train
 
 from tsgd_sweep import Run, workload
-from tsgd_sweep.svm import LinearParams
+from tsgd_sweep.workloads.svm import LinearParams
 from tsgd_workers.svm.validation import Fitted, Learner, Listener, validate
 
 
@@ -24,13 +24,11 @@ def liblinear(run: Run, params: LinearParams) -> None:
         model, said = train(problem, setting), listener.take()
         if not re.search("max number of (Newton )?iterations", said):
             return Fitted(model, "")
-        switched = " and went on with the primal solver" * ("Switching" in said)
+        switched = " and went on with the primal solver" if "Switching" in said else ""
         return Fitted(model, f"It hit its iteration limit{switched}")
 
-    learner = Learner(
-        lambda x: library.problem(np.zeros(x.shape[0]), x, bias),
-        fit,
-        library.liblinear.predict,
-        library.liblinear.save_model,
-    )
+    def problem(x: Any) -> Any:
+        return library.problem(np.zeros(x.shape[0]), x, bias)
+
+    learner = Learner(problem, fit, library.liblinear.predict, library.liblinear.save_model)
     validate(run, run.data(params.dataset), solver.task, params.folds, learner)

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from tsgd_sweep import Run
 from tsgd_sweep.data.arrays import Array, Data, Rows, stacked
-from tsgd_sweep.svm import METRICS, Task
+from tsgd_sweep.workloads.svm import METRICS, Task
 
 SIGN_OF_LIFE_SECONDS = 10
 PREDICTED_AT_A_TIME = 2_000
@@ -107,7 +107,7 @@ def validate(run: Run, data: Data, task: Task, folds: int, learner: Learner) -> 
 
 
 def _targets(run: Run, data: Data, y: Array, given: Array, task: Task) -> Array:
-    """The file's own labels where the libraries can hold them, so a saved model predicts those."""
+    """The labels to fit: the file's own where possible, so that a saved model predicts those."""
     if data.classes is None:
         return y
     labels = data.classes.tolist()

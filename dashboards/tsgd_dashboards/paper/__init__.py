@@ -1,0 +1,1 @@
+"""The page that sets our results beside the paper’s."""

@@ -1,0 +1,1 @@
+"""What a plugin is written with: `@workload`, `@model` and `Run`."""

@@ -1,0 +1,1 @@
+"""The types that the service, its workers and its users exchange."""

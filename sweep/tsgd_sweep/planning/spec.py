@@ -1,0 +1,190 @@
+"""A checked sweep: all that is needed to make its trials. It is stored with the sweep."""
+
+import hashlib
+import json
+import statistics
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+
+from tsgd_sweep.contract import schemas
+from tsgd_sweep.contract.datasets import Dataset
+from tsgd_sweep.contract.labels import Labels
+from tsgd_sweep.contract.metrics import Metric
+from tsgd_sweep.contract.parameters import Params, Value
+from tsgd_sweep.contract.schemas import VARIANT, Code, ModelSchema, WorkloadSchema
+from tsgd_sweep.contract.views import T
+from tsgd_sweep.planning.methods import METHODS, Method
+from tsgd_sweep.planning.space import Axis, Range, Space
+from tsgd_sweep.workloads.hooks import Hooks
+from tsgd_sweep.workloads.registry import hooks_of
+
+
+def overridden(
+    given: dict[str, T], changes: dict[str, T], workload: WorkloadSchema
+) -> dict[str, T]:
+    """A change also takes the place of its parameter's twin."""
+    twins = hooks_of(workload.name).labels.twins
+    return {
+        name: value for name, value in given.items() if twins.get(name) not in changes
+    } | changes
+
+
+class Pruner(BaseModel, frozen=True):
+    name: Literal["median", "hyperband"]
+    after: float | None = None  # The share of a run that is safe. Default: up to its transition.
+
+
+class Spec(BaseModel, frozen=True):
+    name: str
+    description: str = ""
+    workload: WorkloadSchema
+    method: str
+    trials: int | None
+    seeds: list[int]
+    fixed: Params
+    swept: dict[str, Axis]
+    baseline: Params
+    # With any, `swept` has their names as one more parameter.
+    variants: dict[str, Params] = {}
+    paper: str | None = None  # The experiment that the paper page shows it as.
+    metric: Metric
+    tolerance: float | None = None
+    pruner: Pruner | None = None
+    priority: int = 0
+    max_hours: float | None = None
+    reuse: bool = True
+    keep_weights: bool = False
+    sampler_seed: int
+    # For a method with a layout: the trial that stands at each place of its matrices, row by row.
+    layout: list[int] = []
+    # As they were at submission: replacing a data set never changes a sweep under way.
+    datasets: dict[str, Dataset]
+    models: dict[str, ModelSchema] = {}  # Other than the paper's, by the name that was typed.
+
+    @property
+    def hooks(self) -> Hooks:
+        return hooks_of(self.workload.name)
+
+    @property
+    def plan(self) -> Method:
+        return METHODS[self.method]
+
+    @property
+    def space(self) -> Space:
+        known = self.workload.parameters
+        origins = {name: known[name].log_origin if name in known else 0 for name in self.swept}
+        variants, trials = [*self.variants], self.trials or 0
+        return Space(self.swept, origins, self.baseline, variants, trials, self.sampler_seed)
+
+    @property
+    def labels(self) -> Labels:
+        """A plugin's parameter of the type `Gamma` gets the digits that tell its values apart."""
+        own, known = self.hooks.labels, self.workload.parameters
+        formats = {name: "gamma" for name, each in known.items() if each.log_origin == 1}
+        return own.model_copy(
+            update={"formats": formats | own.formats, "kinds": self.workload.kinds}
+        )
+
+    @property
+    def needs(self) -> set[str]:
+        """What a worker must offer to serve it."""
+        return {self.workload.name, *(model.offer for model in self.models.values())}
+
+    @property
+    def plugin_models(self) -> list[ModelSchema]:
+        return [model for model in self.models.values() if model.offer != schemas.ANY_TORCHVISION]
+
+    @property
+    def plugins(self) -> list[WorkloadSchema | ModelSchema]:
+        """Its parts that are users' code."""
+        return [*self.plugin_models] if self.hooks.schema else [self.workload]
+
+    @property
+    def code(self) -> list[Code]:
+        return list(dict.fromkeys(part.code for part in self.plugins if part.code))
+
+    @property
+    def lacks_code(self) -> bool:
+        """Whether the version of a plugin is still open."""
+        return any(part.code is None for part in self.plugins)
+
+    @property
+    def exact_needs(self) -> set[str]:
+        """As `needs`, with the version of each that is fixed."""
+        versions = {part.offer: part.code.hash for part in self.plugins if part.code}
+        if self.hooks.schema and self.workload.version:
+            versions[self.workload.offer] = self.workload.version
+        return {schemas.exact_offer(n, versions[n]) if n in versions else n for n in self.needs}
+
+    @property
+    def has_auto_precision(self) -> bool:
+        return self.hooks.has_precision and "auto" in self.values("precision")
+
+    def code_of(self, params: Params) -> Code | None:
+        """The plugin that a trial with these values runs."""
+        models = (model for model in self.plugin_models if model.name == params["model"])
+        return next(models, self.workload).code
+
+    def values(self, name: str) -> list[Value]:
+        """Every value that the trials give a parameter. It must be one that takes no range."""
+        held = (self.fixed | self.baseline).get(name) or self.workload.parameters[name].default
+        unswept = [changes.get(name, held) for changes in [*self.variants.values()] or [{}]]
+        if name not in self.swept:
+            return unswept
+        return self.ends(name) + (unswept if self.plan.has_baseline else [])
+
+    def resolve(self, point: Params) -> Params:
+        """Every value of the trial at `point`, which holds the swept ones."""
+        given, label = self.fixed, {}
+        if self.variants:
+            label = {VARIANT: point[VARIANT]}
+            given = overridden(given, self.variants[str(point[VARIANT])], self.workload)
+        return label | self.hooks.resolve(self, given | point)
+
+    def arguments(self, params: Params) -> Params:
+        """What the workload is called with: a variant's name is only a label."""
+        return {
+            name: value
+            for name, value in params.items()
+            if name in self.workload.parameters or name != VARIANT
+        }
+
+    def fingerprint(self, params: Params) -> str:
+        """The same for trials, in any sweep, that call the workload with the same values."""
+        call = json.dumps([self.workload.name, self.arguments(params)], sort_keys=True)
+        return hashlib.sha256(call.encode()).hexdigest()[:32]
+
+    def provenance(self, params: Params, precision: str | None) -> str:
+        """What a run's result depends on besides its values and seed: code, data and precision."""
+        dataset, code = self.dataset_of(params), self.workload.code
+        facts = [self.workload.version, dataset and dataset.digest]
+        return json.dumps([*facts, precision if self.hooks.has_precision else code and code.hash])
+
+    def enough_seeds(self, counts: Sequence[int]) -> int:
+        """On how many seeds trials are compared, given how many each one with a result has.
+
+        A fixed design goes seed by seed, so its trials are at most one apart: any further behind
+        was added later. A search goes trial by trial.
+        """
+        if self.plan.sampler:
+            return statistics.median_low(counts or [1])
+        most = max(counts, default=1)
+        return min((count for count in counts if count >= most - 1), default=1)
+
+    def ends(self, name: str) -> list[Value]:
+        """A swept parameter's listed values, or the two ends of its range."""
+        axis = self.swept[name]
+        return [axis.min, axis.max] if isinstance(axis, Range) else axis
+
+    @property
+    def overlapping(self) -> tuple[str, ...]:
+        """The workload's ordered pair, if their ranges overlap so that each limits the other."""
+        if not (pair := self.hooks.ordered) or not self.swept.keys() >= {*pair}:
+            return ()
+        upper, lower = ([float(end or 0) for end in self.ends(name)] for name in pair)
+        return pair if min(upper) < max(lower) else ()
+
+    def dataset_of(self, params: Params) -> Dataset | None:
+        return self.datasets.get(str(params.get("dataset")))

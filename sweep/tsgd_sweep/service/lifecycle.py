@@ -1,0 +1,323 @@
+"""The state changes of runs, trials and sweeps, each inside its caller's transaction.
+
+The caller has locked the run. `lock_sweep` then locks the sweep, which orders the changes to it and
+to its trials.
+"""
+
+import math
+import statistics
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, Text, case, cast, exists, func, insert, select, true, update
+from sqlalchemy.orm import Session
+
+from tsgd_sweep.contract.metrics import Record
+from tsgd_sweep.contract.protocol import ClaimRequest
+from tsgd_sweep.contract.views import OPEN, RunState, SweepState
+from tsgd_sweep.errors import Conflict, NotFound
+from tsgd_sweep.planning.designs import Design
+from tsgd_sweep.service.store.tables import RecordRow, RunRow, SweepRow, TrialRow
+
+MAX_FAILURES = 3  # Of the workload itself: it raised, crashed or hung.
+MAX_ATTEMPTS = 10  # Counting lost leases too, which are seldom the run's fault.
+FIRST_RUNS = 5  # If this many fail before any succeeds, the sweep stops.
+# The first of these among a trial's runs is the trial's state.
+PRECEDENCE: tuple[RunState, ...] = ("diverged", "pruned", "failed", "cancelled", "complete")
+
+
+def lock_sweep(session: Session, sweep_id: int, only_records: bool = False) -> SweepRow:
+    """Lock the sweep, and let its pages know that something changed."""
+    sweep = session.scalar(
+        update(SweepRow)
+        .where(SweepRow.id == sweep_id)
+        .values(revision=SweepRow.revision + 1)
+        .values(state_changes=SweepRow.state_changes + int(not only_records))
+        .returning(SweepRow)
+        .execution_options(populate_existing=True)
+    )
+    if sweep is None:
+        raise no_sweep(sweep_id)
+    return sweep
+
+
+def find_sweep(session: Session, sweep_id: int) -> SweepRow:
+    if (sweep := session.get(SweepRow, sweep_id)) is None:
+        raise no_sweep(sweep_id)
+    return sweep
+
+
+def no_sweep(sweep_id: int) -> NotFound:
+    return NotFound(f"There is no sweep {sweep_id}. See them all with: tsgd-sweep list")
+
+
+def lease_ended(run_id: int) -> Conflict:
+    return Conflict(f"The lease on run {run_id} has ended. Drop the run.")
+
+
+def history_of(session: Session, run_id: int) -> list[Record]:
+    records = select(RecordRow.metrics).where(RecordRow.run_id == run_id)
+    return list(session.scalars(records.order_by(RecordRow.position)))
+
+
+def add_trials(session: Session, sweep: SweepRow, design: Design, first: int = 0) -> None:
+    """Stores the design's trials, each with a run for each of the sweep's seeds."""
+    if design.first_infeasible:
+        sweep.left_out += design.left_out
+        sweep.left_out_reason = sweep.left_out_reason or str(design.first_infeasible)
+    if not design.configurations:
+        return
+    session.execute(
+        insert(TrialRow),
+        [
+            {"sweep_id": sweep.id, "number": number, "point": new.point, "params": new.params}
+            for number, new in enumerate(design.configurations, first)
+        ],
+    )
+    add_runs(session, sweep, sweep.spec.seeds, first)
+
+
+def add_runs(session: Session, sweep: SweepRow, seeds: Sequence[int], first: int = 0) -> None:
+    """Adds a run with each of these seeds to every trial from the number `first` on."""
+    trials = session.execute(
+        select(TrialRow.id, TrialRow.params)
+        .where(TrialRow.sweep_id == sweep.id, TrialRow.number >= first)
+        .where(TrialRow.state != "pruned")
+        .order_by(TrialRow.number)
+    )
+    prints = {trial_id: sweep.spec.fingerprint(params) for trial_id, params in trials}
+    if not prints or not seeds:
+        return
+    # Runs are claimed by id, so every configuration has one seed before any has two.
+    runs = [
+        {"trial_id": trial_id, "seed": seed, "fingerprint": f"{fingerprint}-{seed}"}
+        for seed in seeds
+        for trial_id, fingerprint in prints.items()
+    ]
+    session.execute(insert(RunRow), [run | {"sweep_id": sweep.id} for run in runs])
+
+
+def lease(
+    session: Session, run_id: ColumnElement[int], request: ClaimRequest, until: datetime
+) -> RunRow | None:
+    """Give the run to a worker, if it is still queued."""
+    held = {"lease_token": request.token, "lease_expires": until, "worker_id": request.worker}
+    taken = update(RunRow).where(RunRow.id == run_id, RunRow.state == "queued").values(held)
+    taken = taken.values(state="running", attempts=RunRow.attempts + 1, sequence=0)
+    return session.scalar(taken.returning(RunRow))
+
+
+def begin(sweep: SweepRow) -> None:
+    if sweep.state == "queued":
+        sweep.state = "running"
+
+
+def pause(session: Session, sweep_id: int) -> None:
+    _unended(lock_sweep(session, sweep_id)).state = "paused"
+
+
+def resume(session: Session, sweep_id: int) -> None:
+    if (sweep := _unended(lock_sweep(session, sweep_id))).state == "paused":
+        sweep.state = "running"
+
+
+def _unended(sweep: SweepRow) -> SweepRow:
+    if sweep.finished_at:
+        raise Conflict(
+            f"Sweep {sweep.id} has ended as {sweep.state}. To go on, retry or extend it."
+        )
+    return sweep
+
+
+def start(session: Session, run: RunRow, now: datetime) -> SweepRow:
+    sweep = lock_sweep(session, run.sweep_id)
+    sweep.claimed_at = now
+    begin(sweep)
+    if run.trial.state == "queued":
+        run.trial.state, run.trial.unsynced = "running", True
+    return sweep
+
+
+def complete(session: Session, sweep: SweepRow, run: RunRow, now: datetime) -> None:
+    """The workload returned. What it reported decides whether that is a result."""
+    metric = sweep.spec.metric
+    history = history_of(session, run.id)
+    other = metric.model_copy(update={"summary": "best" if metric.summary == "last" else "last"})
+    run.value, run.other_value = metric.value_of(history), other.value_of(history)
+    if not any(metric.name in record for record in history):
+        reported = ", ".join(sorted({name for record in history for name in record})) or "nothing"
+        problem = f"The workload never reported the metric {metric.name}. It reported: {reported}."
+        end(session, run, "failed", now, problem)
+    elif run.value is None:
+        end(session, run, "diverged", now, f"{metric.name} is not finite")
+    else:
+        if metric.name == sweep.spec.workload.search_metric:
+            records = reversed(history) if metric.summary == "last" else history
+            judged = next(record for record in records if record.get(metric.name) == run.value)
+            run.test_value = judged.get(sweep.spec.workload.metric)
+        end(session, run, "complete", now)
+
+
+def release(run: RunRow) -> None:
+    """Queues a run that its worker has handed back. That does not count as an attempt."""
+    run.state, run.attempts = "queued", run.attempts - 1
+
+
+def interrupt(
+    session: Session, run: RunRow, now: datetime, cause: str, error: str | None = None
+) -> None:
+    """An attempt ended without a result: queue the run again, or give it up."""
+    if run.failures >= MAX_FAILURES or run.attempts >= MAX_ATTEMPTS:
+        end(session, run, "failed", now, cause, error)
+    else:
+        run.state, run.cause, run.error = "queued", cause, error or cause
+
+
+def requeue(session: Session, sweep: SweepRow, states: Sequence[RunState]) -> int:
+    """Have its runs in these states start again from nothing. Returns how many there are."""
+    fresh: dict[str, object] = dict.fromkeys(("lease_token", "finished_at", "error", "cause"))
+    fresh |= {"attempts": 0, "failures": 0, "progress": 0.0, "details": {}, "checkpoints": []}
+    queued = update(RunRow).where(RunRow.sweep_id == sweep.id, RunRow.state.in_(states))
+    return len(session.scalars(queued.values(state="queued", **fresh).returning(RunRow.id)).all())
+
+
+def restart_runs(session: Session, sweep: SweepRow) -> None:
+    """After a change of code, which may have changed the defaults in its trials."""
+    requeue(session, sweep, OPEN)
+    for trial in session.scalars(select(TrialRow).where(TrialRow.sweep_id == sweep.id)).all():
+        if (params := sweep.spec.resolve(trial.point)) != trial.params:
+            trial.params = params
+            fingerprint = f"{sweep.spec.fingerprint(params)}-" + cast(RunRow.seed, Text)
+            mine = update(RunRow).where(RunRow.trial_id == trial.id)
+            session.execute(mine.values(fingerprint=fingerprint))
+
+
+def end(
+    session: Session,
+    run: RunRow,
+    state: RunState,
+    now: datetime,
+    cause: str | None = None,
+    error: str | None = None,
+) -> None:
+    run.state, run.finished_at, run.checkpoints = state, now, []
+    run.cause, run.error = cause, error or cause
+    if state == "complete":
+        run.progress = 1.0
+    _settle(session, run.trial)
+
+
+def _settle(session: Session, trial: TrialRow, enough: float = math.inf) -> None:
+    """Ends a trial whose runs have ended. Given `enough` complete runs, cancelled ones are fine."""
+    runs = session.execute(select(RunRow.state, RunRow.value).where(RunRow.trial_id == trial.id))
+    states, values = zip(*runs, strict=True)
+    if not any(state in OPEN for state in states):
+        trial.state = next(state for state in PRECEDENCE if state in states)
+        if trial.state == "cancelled" and states.count("complete") >= enough:
+            trial.state = "complete"
+        known = [value for value in values if value is not None]
+        trial.value = statistics.mean(known) if trial.state == "complete" else None
+        trial.unsynced = True
+
+
+def hopeless(session: Session, sweep: SweepRow) -> str | None:
+    """Why the sweep should stop, if its first runs all failed and none has a result."""
+    mine = RunRow.sweep_id == sweep.id
+    if session.scalar(select(exists().where(mine, RunRow.has_result()))):
+        return None
+    # Each time that it is retried or extended, it gets as many more.
+    count, tried = FIRST_RUNS * (1 + sweep.generation), mine & (RunRow.state != "cancelled")
+    first = session.execute(
+        select(RunRow.state, RunRow.cause).where(tried).order_by(RunRow.id).limit(count)
+    ).all()
+    if not first or any(state != "failed" for state, _ in first):
+        return None
+    if len(first) < count and sweep.unsampled:
+        return None
+    runs = "The first run" if len(first) == 1 else f"The first {len(first)} runs all"
+    return f"{runs} failed, so the sweep stopped. {first[0].cause}"
+
+
+def close(
+    session: Session,
+    sweep_id: int,
+    state: SweepState,
+    now: datetime,
+    reason: str | None = None,
+    generation: int | None = None,
+) -> None:
+    """End the sweep, and cancel whatever in it has not ended. With a `generation`, only if the
+    sweep has not been opened again since the caller decided to."""
+    unfinished = (RunRow.sweep_id == sweep_id) & RunRow.state.in_(OPEN)
+    sweep = _lock_with_runs(session, sweep_id, unfinished)
+    if sweep.finished_at or generation not in (None, sweep.generation):
+        return
+    sweep.state, sweep.finished_at, sweep.unsampled = state, now, 0
+    sweep.error, sweep.note = (reason, None) if state == "failed" else (None, reason)
+    session.execute(
+        update(RunRow).where(unfinished).values(state="cancelled", finished_at=now, checkpoints=[])
+    )
+    trials = TrialRow.sweep_id == sweep_id
+    # Optuna has heard of the trials up to the last that started, and need not of the rest.
+    heard = session.scalar(
+        select(func.max(TrialRow.number)).where(trials, TrialRow.state != "queued")
+    )
+    cancelled = {"state": "cancelled", "unsynced": TrialRow.number < (heard or 0)}
+    session.execute(update(TrialRow).where(trials, TrialRow.state == "queued").values(cancelled))
+    results = select(func.count()).where(RunRow.sweep_id == sweep_id, RunRow.state == "complete")
+    enough = sweep.spec.enough_seeds(session.scalars(results.group_by(RunRow.trial_id)).all())
+    for trial in session.scalars(select(TrialRow).where(trials, TrialRow.state == "running")).all():
+        _settle(session, trial, enough)
+
+
+def lock_with_unfinished_runs(session: Session, sweep_id: int) -> SweepRow:
+    return _lock_with_runs(session, sweep_id, (RunRow.sweep_id == sweep_id) & ~RunRow.has_result())
+
+
+def _lock_with_runs(session: Session, sweep_id: int, runs: ColumnElement[bool]) -> SweepRow:
+    """A search can add a run until the sweep is locked. To wait for that run then could deadlock
+    with its claim, so the locks are given up and taken again in order."""
+    ids = select(RunRow.id).where(runs).order_by(RunRow.id)
+    while True:
+        with session.begin_nested() as attempt:
+            locked = set(session.scalars(ids.with_for_update()))
+            sweep = lock_sweep(session, sweep_id)
+            if locked.issuperset(session.scalars(ids)):
+                return sweep
+            attempt.rollback()
+
+
+def reopen(session: Session, sweep: SweepRow) -> None:
+    """Sets a sweep and its trials running again, after runs were added or queued again."""
+    if sweep.finished_at:
+        sweep.state, sweep.error, sweep.note, sweep.finished_at = "running", None, None, None
+    started = (TrialRow.sweep_id == sweep.id) & (TrialRow.state != "queued")
+    has_work = exists().where(RunRow.trial_id == TrialRow.id, RunRow.state.in_(OPEN))
+    # One that was cancelled before it began is queued again, so that Optuna need not hear of it.
+    begun = RunRow.started_at.is_not(None) | RunRow.state.not_in(OPEN)
+    state = case((exists().where(RunRow.trial_id == TrialRow.id, begun), "running"), else_="queued")
+    session.execute(update(TrialRow).where(started, has_work).values(state=state, value=None))
+    resync(session, sweep)
+
+
+def resync(session: Session, sweep: SweepRow) -> None:
+    """Has the sweep's Optuna study built again from our tables."""
+    sweep.generation += 1
+    started = (TrialRow.sweep_id == sweep.id) & (TrialRow.state != "queued")
+    session.execute(update(TrialRow).where(started).values(unsynced=True))
+
+
+def has_work(session: Session, sweep: SweepRow) -> bool:
+    unended = exists().where(TrialRow.sweep_id == sweep.id, TrialRow.state.in_(OPEN))
+    return bool(sweep.unsampled or session.scalar(select(unended)))
+
+
+def is_done(session: Session, sweep: SweepRow) -> bool:
+    """Whether every trial has ended, and Optuna knows it."""
+    unsynced = exists().where(TrialRow.sweep_id == sweep.id, TrialRow.unsynced == true())
+    return not has_work(session, sweep) and not session.scalar(select(unsynced))
+
+
+def count_trials(session: Session, sweep_id: int) -> int:
+    last = session.scalar(select(func.max(TrialRow.number)).where(TrialRow.sweep_id == sweep_id))
+    return 0 if last is None else last + 1

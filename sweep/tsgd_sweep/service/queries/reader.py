@@ -1,0 +1,83 @@
+"""Reads `Results` from the database. A new record costs the same however many runs have ended."""
+
+import functools
+import json
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from cachetools import LRUCache
+from sqlalchemy import Text, bindparam, cast, exists, select
+
+from tsgd_sweep.analysis.results import Results, RunResult, TrialResult
+from tsgd_sweep.contract.metrics import Record
+from tsgd_sweep.contract.parameters import Params
+from tsgd_sweep.service.lifecycle import find_sweep, history_of, no_sweep
+from tsgd_sweep.service.store.database import Database
+from tsgd_sweep.service.store.tables import RecordRow, RunRow, SweepRow, TrialRow
+
+RUN_RESULT = [getattr(RunRow, name) for name in RunResult.__slots__]
+Configurations = dict[int, tuple[int, Params, Params]]  # Number, point and params, by trial id.
+
+
+class ResultReader:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._loading = threading.Lock()
+        self._latest = LRUCache[int, tuple[Configurations, dict[int, Results]]](12)
+        self._complete_history = functools.lru_cache(maxsize=256)(self._history)
+
+    def __call__(self, sweep_id: int) -> Results:
+        with self._database.read() as session:
+            changes = session.scalar(select(SweepRow.state_changes).where(SweepRow.id == sweep_id))
+        if changes is None:
+            raise no_sweep(sweep_id)
+        with self._loading:
+            configurations, latest = self._latest.setdefault(sweep_id, ({}, {}))
+            if max(latest, default=-1) < changes:
+                latest.clear()
+                latest[changes] = self._load(sweep_id, configurations)
+            return next(iter(latest.values()))
+
+    def how_trained(self, sweep_id: int) -> list[dict[str, str]]:
+        """The different details that its runs have."""
+        with self._database.read() as session:
+            kinds = select(cast(RunRow.details, Text)).where(RunRow.sweep_id == sweep_id).distinct()
+            return [json.loads(details) for details in session.scalars(kinds)]
+
+    def records_as_text(self, run_ids: Iterable[int]) -> Iterator[list[dict[str, str | None]]]:
+        """Each run's records, with their numbers left as they are written."""
+        stored = select(cast(RecordRow.metrics, Text)).order_by(RecordRow.position)
+        query = stored.where(RecordRow.run_id == bindparam("run"))
+        with self._database.read() as session:
+            for run_id in run_ids:
+                texts = session.connection().scalars(query, {"run": run_id}).all()
+                yield json.loads(f"[{','.join(texts)}]", parse_float=str, parse_int=str)
+
+    def _load(self, sweep_id: int, configurations: Configurations) -> Results:
+        with self._database.read() as session:
+            sweep = find_sweep(session, sweep_id)
+            # Trials' parameters change only while none has a result. After that, only those of
+            # new trials are read.
+            ended = (RunRow.sweep_id == sweep_id) & RunRow.has_result()
+            if not session.scalar(select(exists().where(ended))):
+                configurations = {}
+            new = select(TrialRow.id, TrialRow.number, TrialRow.point, TrialRow.params).where(
+                TrialRow.sweep_id == sweep_id, TrialRow.number >= len(configurations)
+            )
+            for trial_id, number, point, params in session.execute(new.order_by(TrialRow.number)):
+                configurations[trial_id] = number, point, params
+            runs = defaultdict(list)
+            mine = select(RunRow.trial_id, *RUN_RESULT).where(RunRow.sweep_id == sweep_id)
+            for trial_id, *run in session.execute(mine.order_by(RunRow.id)):
+                runs[trial_id].append(RunResult(*run))
+        trials = [TrialResult(*known, runs[trial_id]) for trial_id, known in configurations.items()]
+        final = sweep.finished_at is not None
+        return Results(sweep.spec, trials, self._history_of, final, sweep.pins)
+
+    def _history_of(self, run: RunResult) -> Sequence[Record]:
+        return (self._complete_history if run.state == "complete" else self._history)(run.id)
+
+    def _history(self, run_id: int) -> Sequence[Record]:
+        with self._database.read() as session:
+            return history_of(session, run_id)

@@ -1,0 +1,71 @@
+"""A sweep's counts, progress, time left and best trial."""
+
+from dataclasses import dataclass
+from threading import Lock
+from typing import get_args
+
+from cachetools import LRUCache, cached
+from sqlalchemy import ColumnElement, case, func, select
+from sqlalchemy.orm import Session
+
+from tsgd_sweep.analysis.results import RunResult, TrialResult
+from tsgd_sweep.contract.views import Best, RunState
+from tsgd_sweep.service.queries.reader import RUN_RESULT
+from tsgd_sweep.service.store.tables import RunRow, SweepRow, TrialRow
+
+Sums = dict[RunState, tuple[int, float, float]]  # Runs, progress and seconds.
+
+
+@dataclass(frozen=True)
+class Tally:
+    runs: dict[RunState, int]
+    total_runs: int
+    progress: float
+    seconds_left: float | None
+    best: Best | None
+
+
+def tally_of(session: Session, sweep: SweepRow) -> Tally:
+    sums, best = _standing(session, sweep)
+    if "running" in sums:
+        sums = sums | _sums(session, sweep, RunRow.state == "running")
+    counts = {state: sums.get(state, (0,))[0] for state in get_args(RunState)}
+    total = sum(counts.values()) + sweep.unsampled * len(sweep.spec.seeds)
+    done = sum(
+        progress if state in ("queued", "running", "cancelled") else count
+        for state, (count, progress, _) in sums.items()
+    )
+    timed = [sums[state] for state in ("complete", "running") if sums.get(state, (0, 0))[1]]
+    seconds_left = None
+    if counts["running"] and timed:
+        per_run = sum(seconds for *_, seconds in timed) / sum(share for _, share, _ in timed)
+        seconds_left = per_run * (total - done) / counts["running"]
+    return Tally(counts, total, done / total if total else 0, seconds_left, best)
+
+
+@cached(LRUCache(4096), key=lambda _, sweep: (sweep.pins.key, sweep.state_changes), lock=Lock())
+def _standing(session: Session, sweep: SweepRow) -> tuple[Sums, Best | None]:
+    """What stays the same until a state changes. Only running runs change with a new record."""
+    return _sums(session, sweep, RunRow.state.is_not(None)), _best(session, sweep)
+
+
+def _sums(session: Session, sweep: SweepRow, which: ColumnElement[bool]) -> Sums:
+    trained = case((RunRow.reused, 0.0), else_=RunRow.progress)
+    rows = session.execute(
+        select(RunRow.state, func.count(), func.sum(trained), func.sum(RunRow.seconds))
+        .where(RunRow.sweep_id == sweep.id, which)
+        .group_by(RunRow.state)
+    )
+    return {state: (count, progress, seconds) for state, count, progress, seconds in rows}
+
+
+def _best(session: Session, sweep: SweepRow) -> Best | None:
+    """From the complete trial that leads an index, so that a list of sweeps loads no results."""
+    order = TrialRow.value.desc() if sweep.spec.metric.goal == "maximize" else TrialRow.value.asc()
+    complete = select(TrialRow).where(TrialRow.sweep_id == sweep.id, TrialRow.state == "complete")
+    if (leader := session.scalar(complete.order_by(order, TrialRow.number).limit(1))) is None:
+        return None
+    runs = session.execute(select(*RUN_RESULT).where(RunRow.trial_id == leader.id))
+    return TrialResult(
+        leader.number, leader.point, leader.params, [RunResult(*r) for r in runs]
+    ).best

@@ -1,0 +1,1 @@
+"""The exchange with workers: who gets which run, and what comes back."""

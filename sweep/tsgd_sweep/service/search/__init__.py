@@ -1,0 +1,1 @@
+"""All use of Optuna: samplers, pruners and the stored studies."""

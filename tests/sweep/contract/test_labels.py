@@ -1,0 +1,78 @@
+"""A workload's own names and declared kinds decide how things are written, and no other's do."""
+
+import json
+
+import pytest
+
+from tsgd_dashboards import tables
+from tsgd_dashboards.figures import selection
+from tsgd_sweep import Gamma, workload
+from tsgd_sweep.analysis.results import Results, RunResult, TrialResult
+from tsgd_sweep.analysis.sensitivity import sensitivity
+from tsgd_sweep.planning.catalog import Catalog
+from tsgd_sweep.planning.designs import design_of
+
+KINDS = {"hits": "fraction", "test_accuracy": "number", "cost": "loss"}
+
+
+@workload(metric="hits", goal="maximize", metrics=KINDS)
+def mine(
+    run, lr: float = 0.5, c: float = 1.0, switch: float = 0.375, decay: Gamma = 1.00001234
+): ...
+
+
+def results_of(parameters, name="mine", seeds=lambda _: 2, **keys):
+    text = json.dumps({"workload": name, "parameters": parameters, "seeds": 5, **keys}).encode()
+    design = design_of(text, (), Catalog(plugins={"mine": mine.schema}))
+    trials = [
+        TrialResult(
+            number,
+            each.point,
+            each.params,
+            [
+                RunResult(0, seed, "complete", 0.5 + number / 10 + (seed * (number + 1)) % 3 / 1000)
+                for seed in range(1, seeds(number) + 1)
+            ],
+        )
+        for number, each in enumerate(design.configurations)
+    ]
+    return Results(design.spec, trials, lambda run: [dict.fromkeys(KINDS, run.value)])
+
+
+def test_a_plugins_parameters_are_not_relabelled_as_ours():
+    results = results_of({})
+    params = results.trials[0].params
+    assert results.labels.settings(params, params) == (
+        "lr = 0.5, c = 1, switch = 0.375, decay = 1.00001234"
+    )
+    ours = results_of({"optimizer": "sgdm", "switch": 0.375}, "image")
+    assert ours.labels.settings(["switch"], ours.trials[0].params) == "switch = 3/8"
+    assert (ours.labels.name("lr"), results_of({}, "libsvm").labels.name("c")) == ("LR", "C")
+
+
+@pytest.mark.parametrize(
+    ("metric", "goal", "tolerance", "written", "axis"),
+    [
+        ("hits", "maximize", 0.005, "60.15%", {"tickformat": ".3~%"}),
+        ({"name": "test_accuracy", "goal": "maximize"}, "maximize", 0.006015, "0.6015", {}),
+        ("cost", "minimize", 0.005015, "0.6015", {"type": "log", "tickformat": "~g"}),
+    ],
+)
+def test_a_metrics_goal_tolerance_and_format_follow_from_its_kind(
+    metric, goal, tolerance, written, axis
+):
+    results = results_of({"lr": [1, 2]}, metric=metric)
+    found = sensitivity(results)
+    assert (found.metric.goal, found.tolerance) == (goal, pytest.approx(tolerance))
+    assert tables.levels(results, "lr").rows[1][1].startswith(f"{written} ±")
+    drawn = selection.draw(results, f"{found.metric.name}_by_lr")["layout"]["yaxis"]
+    assert {key: drawn[key] for key in ("type", "tickformat") if key in drawn} == axis
+
+
+def test_trials_with_their_own_numbers_of_seeds_are_compared_on_those_that_they_share():
+    results = results_of({"lr": [1, 2, 3]}, seeds=[3, 5, 5].__getitem__)
+    found = sensitivity(results)
+    assert (found.compared, found.seeds, found.parameters["lr"].verdict) == (3, 3, "sensitive")
+    assert [row[2] for row in tables.levels(results, "lr").rows] == ["3", "5", "5"]
+    subtitle = selection.draw(results, "hits_by_lr")["layout"]["title"]["subtitle"]["text"]
+    assert subtitle.startswith("Mean of 3 to 5 seeds")
