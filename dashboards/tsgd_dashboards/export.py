@@ -37,7 +37,7 @@ LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
 
 
 @dataclass(frozen=True)
-class Source:
+class Exportable:
     sweep: SweepView
     results: Results
     runs: Callable[[], Iterable[RunView]]
@@ -47,13 +47,13 @@ class Source:
     records_as_text: Callable[[Iterable[int]], Iterable[list[dict[str, str | None]]]]  # By run.
 
 
-def report(source: Source) -> Iterator[str]:
+def report(source: Exportable) -> Iterator[str]:
     yield pages.report(
         source.sweep, source.results, provenance(source), sweep_text(source.results.spec)
     )
 
 
-def runs_csv(source: Source) -> Iterator[str]:
+def runs_csv(source: Exportable) -> Iterator[str]:
     names = list(dict.fromkeys(name for trial in source.results.trials for name in trial.params))
     header = [*RUN_COLUMNS, *(f"params.{name}" for name in names), *RUN_DETAILS, "error"]
     rows = (
@@ -64,7 +64,7 @@ def runs_csv(source: Source) -> Iterator[str]:
     return _csv(header, rows)
 
 
-def curves_csv(source: Source) -> Iterator[str]:
+def curves_csv(source: Exportable) -> Iterator[str]:
     """Only the last record settles the header, so the rows wait in a file."""
     swept = source.results.spec.swept
     runs = [(trial, run) for trial in source.results.trials for run in trial.runs]
@@ -98,7 +98,7 @@ def _csv(header: Sequence[object], rows: Iterable[Sequence[object]]) -> Iterator
         yield text.getvalue()
 
 
-def markdown(source: Source) -> Iterator[str]:
+def markdown(source: Exportable) -> Iterator[str]:
     def escaped(text: str) -> str:
         return re.sub(r"([\\`*_\[\]<>|&~$#!])", r"\\\1", text)
 
@@ -109,7 +109,7 @@ def markdown(source: Source) -> Iterator[str]:
         yield f"## {escaped(table.title)}\n\n{lines}\n{escaped(table.note)}\n\n"
 
 
-def latex(source: Source) -> Iterator[str]:
+def latex(source: Exportable) -> Iterator[str]:
     def escaped(text: str) -> str:
         return text.translate(str.maketrans(LATEX))
 
@@ -133,12 +133,12 @@ def _tables(results: Results) -> list[Table]:
     ]
 
 
-def sweep_file(source: Source) -> Iterator[str]:
+def sweep_file(source: Exportable) -> Iterator[str]:
     yield "".join(f"# {' '.join(line.split())}\n" for line in provenance(source))
     yield sweep_text(source.results.spec)
 
 
-def provenance(source: Source) -> list[str]:
+def provenance(source: Exportable) -> list[str]:
     """Lines that name the data, code and devices, which are needed to repeat the results."""
     kinds = ("device", "precision", "path", "version", "software")
     trained = {
@@ -157,7 +157,7 @@ def provenance(source: Source) -> list[str]:
     ]
 
 
-FILES: dict[str, tuple[str, Callable[[Source], Iterator[str]]]] = {
+FILES: dict[str, tuple[str, Callable[[Exportable], Iterator[str]]]] = {
     "report.html": ("text/html", report),
     "runs.csv": ("text/csv", runs_csv),
     "curves.csv": ("text/csv", curves_csv),

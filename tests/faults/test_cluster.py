@@ -194,7 +194,7 @@ def test_a_worker_that_would_leave_is_told_that_a_download_is_coming(desk):
 def test_a_cancel_that_meets_a_newly_sampled_run_does_not_deadlock(desk, monkeypatch):
     sweep_id = desk.submit({"x": {"min": 0, "max": 1}}, method="tpe", trials=5)
     real, leased, cancelling, tester = (
-        lifecycle.touch,
+        lifecycle.lock_sweep,
         *(threading.Event() for _ in "ab"),
         threading.current_thread(),
     )
@@ -205,7 +205,7 @@ def test_a_cancel_that_meets_a_newly_sampled_run_does_not_deadlock(desk, monkeyp
         assert cancelling.wait(10)
         return real_start(*arguments)
 
-    def touch(*arguments):  # The cancel has locked the runs that there were.
+    def lock_sweep(*arguments):  # The cancel has locked the runs that there were.
         if threading.current_thread() is tester and not claimed:
             claimed.append(pool.submit(desk.claim))
             assert leased.wait(10)
@@ -215,7 +215,7 @@ def test_a_cancel_that_meets_a_newly_sampled_run_does_not_deadlock(desk, monkeyp
         return sweep
 
     monkeypatch.setattr(lifecycle, "start", start)
-    monkeypatch.setattr(lifecycle, "touch", touch)
+    monkeypatch.setattr(lifecycle, "lock_sweep", lock_sweep)
     with ThreadPoolExecutor() as pool:
         desk.service.control.cancel(sweep_id)
         assert desk.run(claimed[0].result()).state == "cancelled"

@@ -2,7 +2,7 @@
 
 import http.server
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
 
@@ -24,6 +24,10 @@ def losing_replies(target, should_lose):
                 self.wfile.write(reply.content)
 
         do_GET = do_PUT = do_POST = do_DELETE = forward
+
+        def handle(self):
+            with suppress(httpx.TransportError, ConnectionError):  # A long poll outlives the test.
+                super().handle()
 
         def log_message(self, *_):
             pass

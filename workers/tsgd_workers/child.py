@@ -8,6 +8,7 @@ the root: has imported torch
 """
 
 import gc
+import logging
 import os
 import signal
 import sys
@@ -23,6 +24,7 @@ from tsgd_workers.processes import forkability, server
 
 def main() -> None:
     gc.enable()
+    logging.getLogger("torch.utils.cpp_extension").setLevel("ERROR")  # It warns of a missing GPU.
     # systemd and Slurm signal every process of a job. It is the worker that decides how to stop.
     signal.signal(signal.SIGTERM, lambda *_: None)
     child, loaded = server.serve(Connection(int(sys.argv[1])), Path(sys.argv[2])), None

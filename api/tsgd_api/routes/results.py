@@ -63,7 +63,7 @@ def get_figure(
 def get_run_figure(run_id: Id, metric: str, view: Viewed, service: Service) -> Figure:
     """One run's curve."""
     run = service.status.run(run_id)
-    return curves.of_run(run, service.results(run.sweep).labels, metric, view)
+    return curves.of_run(run, service.status.sweep(run.sweep, "").labels, metric, view)
 
 
 @router.get("/comparison/{metric:path}")
@@ -89,6 +89,8 @@ def get_export(sweep_id: Id, file: str, service: Service, base_url: BaseUrl) -> 
     media_type, write = export.FILES[file]
     sweep, results = service.status.sweep(sweep_id, base_url), service.results(sweep_id)
     runs, reader = functools.partial(service.status.all_runs, sweep_id), service.results
-    content = write(export.Source(sweep, results, runs, reader.how_trained, reader.records_as_text))
+    content = write(
+        export.Exportable(sweep, results, runs, reader.how_trained, reader.records_as_text)
+    )
     disposition = {"Content-Disposition": f'attachment; filename="sweep-{sweep_id}-{file}"'}
     return StreamingResponse(content, media_type=media_type, headers=disposition)

@@ -210,10 +210,8 @@ def _map_title(results: Results, across: str, up: str) -> str:
 
 def _near_best(results: Results, trials: Sequence[TrialResult]) -> set[int]:
     sign, tolerance = results.spec.metric.sign, outcomes_of(results).tolerance
-    best = next((trial.value for trial in ranked(results) if trial.value is not None), 0.0)
-    return {
-        t.number for t in trials if t.value is not None and sign * (best - t.value) <= tolerance
-    }
+    best = max((sign * t.value for t in results.trials if t.value is not None), default=0.0)
+    return {t.number for t in trials if t.value is not None and best - sign * t.value <= tolerance}
 
 
 def _colour_scale(results: Results, kind: str) -> dict[str, Any]:

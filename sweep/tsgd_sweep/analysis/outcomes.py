@@ -36,7 +36,7 @@ class Outcomes:
 
     @functools.cached_property
     def order(self) -> list[int]:
-        """The rows of the trials that never diverged, best first. This defines "best"."""
+        """The rows of the trials that never diverged, best first, for words and figures."""
         rows = np.flatnonzero(self.finite)
         means = self.sign * self.values[rows].mean(axis=1)
         return list(rows[np.argsort(-means, kind="stable")].tolist())

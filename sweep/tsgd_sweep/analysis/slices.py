@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tsgd_sweep.analysis.outcomes import outcomes_of
 from tsgd_sweep.analysis.results import Results, TrialResult
+from tsgd_sweep.analysis.seeds import estimate
 from tsgd_sweep.contract.parameters import Params, Value
 from tsgd_sweep.contract.views import T
 
@@ -66,11 +67,10 @@ def numeric(values: Sequence[Value]) -> bool:
 def ranked(results: Results) -> list[TrialResult]:
     """Best first: the trials that the answer compares, then others with a value, then the rest."""
 
-    def rank(trial: TrialResult) -> tuple[bool, bool]:
-        states = {run.state for run in trial.runs}
-        return "complete" not in states or bool(
-            states & {"diverged", "pruned"}
-        ), "running" not in states
+    def rank(trial: TrialResult) -> tuple[bool, float]:
+        if (mean := estimate(trial).mean) is None:
+            return True, not any(run.state == "running" for run in trial.runs)
+        return False, -results.spec.metric.sign * mean
 
     def compute() -> list[TrialResult]:
         outcomes = outcomes_of(results)

@@ -28,13 +28,12 @@ KINDS: dict[KindName, Kind] = {
     "fraction": Kind("maximize", (0, 1), 0.005, is_percent=True),
     "accuracy": Kind("maximize", tolerance=0.005),  # It may be a fraction or a percentage.
     "loss": Kind("minimize", is_log=True),
-    "seconds": Kind("minimize", is_log=True),
+    "seconds": Kind("minimize"),
     "number": Kind(),
 }
 # For a metric that declares no kind, by the first pattern that its name matches.
 USUAL_KINDS: dict[str, Kind] = {
-    r"(train|val|test|cv)_(accuracy|balanced_accuracy|inlier_rate)": KINDS["fraction"],
-    r".*accuracy": KINDS["accuracy"],
+    r".*(accuracy|inlier_rate)": KINDS["accuracy"],
     r".*loss": KINDS["loss"],
     r".*seconds": KINDS["seconds"],
     r"(.*_)?rmse": Kind("minimize"),

@@ -52,7 +52,7 @@ class SweepView(BaseModel):
     code: list[Code] = Field(description="The version of each plugin that its runs execute")
     precision: str | None = Field(description="What `precision: auto` stands for in it")
     is_stranded: bool = Field(description="Workers offer it, but not in its version or precision")
-    best: Best | None
+    best: Best | None = Field(description="Among the trials whose seeds are all complete")
     runs: dict[RunState, int]
     total_runs: int = Field(description="With those that a search has yet to sample")
     left_out: int = Field(description="Points that cannot be trained, such as lr above ur")

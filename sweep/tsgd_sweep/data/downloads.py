@@ -22,7 +22,7 @@ Progress = Callable[[str], None]
 
 
 @dataclass(frozen=True)
-class Source:
+class Publisher:
     site: str
     md5_by_file: dict[str, str]
 
@@ -34,15 +34,15 @@ def _idx_files(*md5s: str) -> dict[str, str]:
 
 
 SOURCES = {
-    "cifar10": Source(
+    "cifar10": Publisher(
         "https://www.cs.toronto.edu/~kriz/",
         {"cifar-10-python.tar.gz": "c58f30108f718f92721af3b95e74349a"},
     ),
-    "cifar100": Source(
+    "cifar100": Publisher(
         "https://www.cs.toronto.edu/~kriz/",
         {"cifar-100-python.tar.gz": "eb9058c3a382ffc7106e4002c42a8d85"},
     ),
-    "mnist": Source(
+    "mnist": Publisher(
         "https://ossci-datasets.s3.amazonaws.com/mnist/",
         _idx_files(
             "f68b3c2dcbeaaa9fbdd348bbdeb94873",
@@ -51,7 +51,7 @@ SOURCES = {
             "ec29112dd5afa0611ce80d1b7f02629c",
         ),
     ),
-    "fashion_mnist": Source(
+    "fashion_mnist": Publisher(
         "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",
         _idx_files(
             "8d4fb7e6c68d591d4c3dfef9ec88bf0d",

@@ -84,7 +84,7 @@ class Spec(BaseModel, frozen=True):
         own, known = self.hooks.labels, self.workload.parameters
         formats = {name: "gamma" for name, each in known.items() if each.log_origin == 1}
         return own.model_copy(
-            update={"formats": formats | own.formats, "kinds": self.workload.kinds}
+            update={"formats": formats | own.formats, "kinds": own.kinds | self.workload.kinds}
         )
 
     @property

@@ -32,6 +32,6 @@ def refuse_unused(
     for name in sorted(unused(conditions, values).intersection(given)):
         deciding, users, advice = conditions[name]
         present = " or ".join(map(str, dict.fromkeys(values(deciding))))
-        needed = f" It has no effect unless {deciding} is {' or '.join(map(str, users))}."
-        problem = f"{present} does not use it.{needed if users else ''} {advice}"
+        unlike = f", unlike {', '.join(map(str, users))}" if users else ""
+        problem = f"{present} does not use it{unlike}. {advice}"
         raise InvalidInput(f"parameters.{name}", problem.strip())

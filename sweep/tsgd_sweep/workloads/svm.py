@@ -64,6 +64,7 @@ METRICS: dict[Task, list[str]] = {
         "test_balanced_accuracy",
     ],
 }
+FRACTIONS = {*METRICS["classification"], *METRICS["one-class"]} - {"fit_seconds"}
 
 
 def _spellings(solvers: Mapping[str, Solver]) -> dict[str, list[str]]:
@@ -100,7 +101,7 @@ class KernelParams(SvmParams, frozen=True):
         return SVM_TYPES[self.svm_type]
 
 
-class Library(NamedTuple):
+class SvmLibrary(NamedTuple):
     params: type[LinearParams] | type[KernelParams]
     key: str  # The parameter that picks the solver.
     solvers: Mapping[str, Solver]
@@ -108,7 +109,7 @@ class Library(NamedTuple):
 
 
 LIBRARIES = {
-    "liblinear": Library(
+    "liblinear": SvmLibrary(
         LinearParams,
         "solver",
         SOLVERS,
@@ -120,7 +121,7 @@ LIBRARIES = {
             ),
         },
     ),
-    "libsvm": Library(
+    "libsvm": SvmLibrary(
         KernelParams,
         "svm_type",
         SVM_TYPES,
@@ -201,7 +202,7 @@ SVM_HOOKS = [
         extra="svm",
         tailor=_tailor,
         resolve=_resolve,
-        labels=Labels(symbols={"c": "C"}),
+        labels=Labels(symbols={"c": "C"}, kinds=dict.fromkeys(FRACTIONS, "fraction")),
         solver_pairs=PAIRS,
     )
     for name, module, diverged_as in [

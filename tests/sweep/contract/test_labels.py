@@ -1,14 +1,16 @@
 """A workload's own names and declared kinds decide how things are written, and no other's do."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 from tsgd_dashboards import tables
-from tsgd_dashboards.figures import selection
+from tsgd_dashboards.figures import selection, space
 from tsgd_sweep import Gamma, workload
 from tsgd_sweep.analysis.results import Results, RunResult, TrialResult
 from tsgd_sweep.analysis.sensitivity import sensitivity
+from tsgd_sweep.analysis.slices import ranked
 from tsgd_sweep.planning.catalog import Catalog
 from tsgd_sweep.planning.designs import design_of
 
@@ -76,3 +78,33 @@ def test_trials_with_their_own_numbers_of_seeds_are_compared_on_those_that_they_
     assert [row[2] for row in tables.levels(results, "lr").rows] == ["3", "5", "5"]
     subtitle = selection.draw(results, "hits_by_lr")["layout"]["title"]["subtitle"]["text"]
     assert subtitle.startswith("Mean of 3 to 5 seeds")
+
+
+def test_only_a_declared_fraction_is_multiplied_by_100():
+    assert results_of({}).labels.change(1.5, "val_accuracy") == "1.5"
+    for name, metric in [("image", "val_accuracy"), ("libsvm", "cv_inlier_rate")]:
+        assert results_of({}, name).labels.change(0.015, metric) == "1.50 points"
+
+
+def with_values(*rows):
+    """A word in place of a value is the state of a run without one."""
+    results = results_of({"lr": list(range(1, len(rows) + 1))})
+    runs = [
+        [
+            RunResult(0, seed, *((each, None) if isinstance(each, str) else ("complete", each)))
+            for seed, each in enumerate(row, 1)
+        ]
+        for row in rows
+    ]
+    trials = [replace(trial, runs=own) for trial, own in zip(results.trials, runs, strict=True)]
+    return replace(results, trials=trials)
+
+
+def test_a_map_rings_the_best_of_the_means_that_it_draws():
+    results = with_values([0.91, 0.8], [0.9, 0.92], [0.87, 0.87], [0.5, "cancelled"])
+    assert space._near_best(results, results.trials) == {1}
+
+
+def test_trials_that_the_answer_leaves_out_are_still_ranked_by_value():
+    results = with_values([0.5, "failed", 0.5], [0.6, 0.6, "failed"], ["failed", 0.9, 0.9])
+    assert [trial.number for trial in ranked(results)] == [2, 1, 0]

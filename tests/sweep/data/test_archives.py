@@ -13,7 +13,7 @@ from tests.support.archives import cifar_files, idx_files, mirror, python2_pickl
 from tests.support.needs import need
 from tsgd_sweep import SweepError
 from tsgd_sweep.data import downloads
-from tsgd_sweep.data.downloads import SOURCES, Source, download
+from tsgd_sweep.data.downloads import SOURCES, Publisher, download
 from tsgd_sweep.data.formats.reading import read
 from tsgd_sweep.data.names import STANDARD_DATASETS
 from tsgd_sweep.data.store import Datasets
@@ -132,7 +132,7 @@ def served(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
     monkeypatch.setattr(downloads, "RETRY_SECONDS", 0)
     monkeypatch.setitem(
-        SOURCES, "cifar10", Source("", {"c.tar.gz": hashlib.md5(content).hexdigest()})
+        SOURCES, "cifar10", Publisher("", {"c.tar.gz": hashlib.md5(content).hexdigest()})
     )
     return {"/cifar10/c.tar.gz": content}
 

@@ -75,7 +75,7 @@ def test_the_metric_follows_the_task(workload, keys, parameters, metric):
         ("liblinear", {}, {"folds": 101}, "only 100 rows"),
         ("liblinear", {"metric": "test_accuracy"}, {}, "metric.name: 'test_accuracy' is unknown"),
         ("libsvm", {}, {"gamma": 1}, "Did you mean kernel_gamma"),
-        ("libsvm", {}, {"nu": [0.1, 0.2]}, "nu: c_svc does not use it. .* is nu_svc"),
+        ("libsvm", {}, {"nu": [0.1, 0.2]}, "nu: c_svc does not use it, unlike nu_svc"),
         ("libsvm", {}, {"kernel": 4}, "a column for each of the 100 rows"),
         ("libsvm", {"method": "tpe", "trials": 2, "pruner": "median"}, {"c": [1, 2]}, "at its end"),
         ("image", {}, {}, "flowers is a table"),

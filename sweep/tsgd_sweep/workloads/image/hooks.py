@@ -56,6 +56,7 @@ IMAGE_HOOKS = Hooks(
         symbols={"gamma": "γ", "ur": "UR", "lr": "LR"},
         formats={"gamma": "gamma", "transition": "share", "step_lr": "share", "switch": "share"},
         twins={"gamma": "transition", "transition": "gamma"},
+        kinds={name: "fraction" for name in IMAGE.metrics if name.endswith("accuracy")},
     ),
     headings={
         "gamma": "γ, which sets the transition",
