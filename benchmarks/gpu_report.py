@@ -32,6 +32,11 @@ CASE = replace(PAPER, epochs=2)
 # The most telling first, in case the time runs out.
 CONTENDERS = ["product:4", "hand-tuned", "compiled", "product:1", "product:2", "product:8"]
 TESTS = [sys.executable, "-m", "pytest", "-v", "--tb=short", "-m", "gpu", "--confcutdir=tests/gpu"]
+TEST_GROUPS = {
+    "Tests": "not compiled",
+    "Tests with the compiler": "compiled and not optimizers",
+    "Tests of compiled optimizers": "compiled and optimizers",
+}
 # What the three phases may take. Time that one does not use goes to the next.
 UNTIMED_SECONDS, TURN_SECONDS, PROFILE_SECONDS = 210, 75, 45
 
@@ -62,7 +67,7 @@ def untimed(report: Report, data, home: Path) -> None:
     """Side by side: the tests, and the compilations that the timed turns then find in the cache."""
     seconds = report.left(UNTIMED_SECONDS)
     with ThreadPoolExecutor(8) as pool:
-        for title, chosen in (("Tests", "not compiled"), ("Tests with the compiler", "compiled")):
+        for title, chosen in TEST_GROUPS.items():
             pool.submit(report.command, title, [*TESTS, "-k", chosen, "tests/gpu"], seconds)
         for name in ("product:1", "compiled"):
             pool.submit(throughput.take_turn, name, replace(CASE, runs=1), data, home, 1, seconds)

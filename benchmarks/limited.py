@@ -1,6 +1,7 @@
 """Runs a command for a limited time."""
 
 import contextlib
+import signal
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -23,7 +24,10 @@ def run_limited(
             status = process.wait(2)
             return f"It exited with status {status}." if status else ""
         watch(process)
-    for member in [process, *process.children(recursive=True)]:
+    members = [process, *process.children(recursive=True)]
+    process.send_signal(signal.SIGINT)  # pytest then prints the failures that it has seen.
+    psutil.wait_procs([process], 3)
+    for member in members:
         with contextlib.suppress(psutil.NoSuchProcess):
             member.kill()
     process.wait()

@@ -40,6 +40,12 @@ def _a_new_slot_and_home(monkeypatch, tmp_path):
     slot.forget_engines()
 
 
+@pytest.fixture(autouse=True)
+def _a_compiled_step_is_kept_even_if_no_faster(monkeypatch):
+    real = slot._compile
+    monkeypatch.setattr(slot, "_compile", lambda base, batches, _: real(base, batches, True))
+
+
 @pytest.fixture
 def engines(monkeypatch):
     """The engines that runs have trained on, in order."""
@@ -76,7 +82,7 @@ def losses(run):
     return [record["train_loss"] for record in run.history]
 
 
-@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("compiled", [False, True], ids=["plain", "compiled"])
 @pytest.mark.parametrize("precision", ["auto", "fp16", "fp32"])
 def test_each_setting_through_one_graph_follows_the_plain_path(
     data, monkeypatch, engines, precision, compiled
@@ -93,7 +99,7 @@ def test_each_setting_through_one_graph_follows_the_plain_path(
 
 
 @pytest.mark.parametrize("optimizer", ["tadam", "nsgd", "amsgrad", "adagrad", "adabound"])
-def test_other_optimizers_take_the_fast_path(data, monkeypatch, optimizer):
+def test_other_optimizers_are_compiled(data, monkeypatch, optimizer):
     compile_first(monkeypatch)
     run, _ = finished(data, optimizer=optimizer, ur=None, lr=None, learning_rate=0.001)
     assert run.details["path"] == "compiled graph", run.details
@@ -158,7 +164,7 @@ def test_a_worker_trains_on_its_slots_in_one_process(data):
     assert min(accuracies) > 0.5
 
 
-@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("compiled", [False, True], ids=["plain", "compiled"])
 def test_a_model_with_dropout_is_captured_and_follows_its_seed(data, monkeypatch, compiled):
     compile_first(monkeypatch, compiled)
     first, again, other = (finished(data, seed, model="vgg11_bn")[0] for seed in (1, 1, 2))
