@@ -8,7 +8,7 @@ from tsgd_sweep import limits
 class BoundedProtocol(HttpToolsProtocol):
     _held = 0  # Bytes received since the parser last passed something on.
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._held += len(data)
         if self._held > limits.HEADER_BYTES:
             self.send_400_response(
