@@ -23,7 +23,7 @@ WARM_UP_RUNS = 1_000
 
 
 def is_warm(details: dict[str, str]) -> bool:
-    return "path" in details and not details["compiling"].startswith("Compiling")
+    return "path" in details and details["compiled"] != "pending"
 
 
 class Served(ExitStack):

@@ -58,7 +58,7 @@ def overview(sweeps: Page[SweepView], workers: list[views.WorkerView], offset: i
 
 def sweep(view: SweepView, results: Results, files: Iterable[str]) -> str:
     spec = results.spec
-    is_crossed = spec.plan.is_crossed and len(spec.swept) > 1
+    is_crossed = spec.strategy.is_crossed and len(spec.swept) > 1
     return _render(
         "sweep",
         sweep=view,

@@ -9,7 +9,7 @@ from tsgd_sweep.contract.views import SweepView
 CAPITALS = {"cv": "CV", "rmse": "RMSE", "r2": "R²"}
 PLAIN_DETAILS = ("device", "precision", "path")
 # The same for nearly all of a sweep's runs, so only a run's own page has them.
-SWEEP_DETAILS = ("software", "version", "code", "commit", "plugin", "compiling")
+SWEEP_DETAILS = ("software", "version", "code", "commit", "plugin", "compiling", "compiled")
 
 
 def metric_in_sentence(metric_name: str) -> str:

@@ -73,7 +73,7 @@ def levels(results: Results, parameter: str, view: View | None = None) -> Table:
     if parameter not in spec.swept:
         raise NotFound(f"This sweep does not vary {quoted(parameter)}.")
     along = (view or View()).along(results, parameter)
-    sampled = spec.plan.is_sampled
+    sampled = spec.strategy.is_sampled
     trials = along.lines if sampled or len(along.trials) > MOST_ROWS else along.trials
     columns = [phrases.metric(spec.metric.name), "Seeds"]
     note = _note(results, along, len(trials))

@@ -2,6 +2,8 @@
 the right things happen in the right order."""
 
 import json
+import re
+from itertools import pairwise
 
 import pytest
 
@@ -100,20 +102,24 @@ def test_stopping_one_run_leaves_the_runs_beside_it_alone_even_during_a_compilat
     assert nocard.usage(site.cards)[trainer].broken_rules == 0
 
 
-def test_the_worker_finds_the_best_number_of_slots_and_says_so(site):
+def test_the_worker_keeps_to_the_number_of_slots_that_it_measured_as_best_and_says_so(site):
+    """Which number that is depends on how busy this machine is. test_tuning.py has fixed times."""
     site.plug_in(Card(replay_seconds=0.02, streams=2))
     with_slow_compiler(site)
     site.release()
     site.work()
-    sweep = site.queue("image", ENDLESS, seeds=6)
-    until(lambda: ": 2 at a time. Steps a second" in site.client.workers()[0].choices, 150)
-    until(lambda: sweep.refresh().runs["running"] == 2)
+    sweep = site.queue("image", ENDLESS, seeds=8)
+    settled = re.compile(r": (\d) at a time\. Steps a second")
+    said = until(lambda: settled.search(site.client.workers()[0].choices), 240)
+    (rates,) = json.loads((site.home / "slots.json").read_text()).values()
+    gains = [more for fewer, more in pairwise(rates) if rates[more] >= 1.05 * rates[fewer]]
+    assert (list(rates)[:2], said[1]) == (["1", "2"], ["1", *gains][-1])
+    until(lambda: sweep.refresh().runs["running"] == int(said[1]))
     assert max(run.attempts for run in sweep.records()) == 1
     page = site.http.get("/").text
-    for text in (": 2 at a time. Steps a second", "Not compiled"):
+    for text in (said[0], "Not compiled"):
         assert (text in page, text in site.log) == (True, True)
-    (rates,) = json.loads((site.home / "slots.json").read_text()).values()
-    assert list(rates) == ["1", "2", "4"]
+    assert site.log.count("the last try failed") <= 2 * len(sweep.records())
 
 
 def test_an_old_card_and_a_full_one_are_left_out_and_the_others_train(site):

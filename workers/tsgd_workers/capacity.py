@@ -8,7 +8,7 @@ from pathlib import Path
 from tsgd_workers.attempt import Attempt
 from tsgd_workers.devices import Device
 from tsgd_workers.messages import Ended
-from tsgd_workers.tuning import SlotTuner, kind_of
+from tsgd_workers.tuning import SlotTuner, load_of
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class Capacity:
             if other is not attempt:
                 attempt.concurrent_runs = other.concurrent_runs = max(2, len(self._attempts))
         if self._tuner and attempt.claim.is_paper_model:
-            before, self._last_kind = self._last_kind, kind_of(attempt.claim, self._is_compiled)
+            before, self._last_kind = self._last_kind, load_of(attempt.claim, self._is_compiled)
             if before != self._last_kind:
                 log.info("%s", self.choice)
 
@@ -51,12 +51,12 @@ class Capacity:
         """The run in `slot` has done this much more of its work."""
         if not self._tuner or not (attempt := self._attempts[slot]).claim.is_paper_model:
             return
-        state = attempt.outbox.details.get("compiling", "")
-        self._is_compiled = state.startswith(("Compiling", "Compiled"))
+        state = attempt.outbox.details.get("compiled")
+        self._is_compiled = state in ("pending", "yes")
         running = self._kinds()
         self._last_kind = running[slot]
         # The compiler, or other code on the card, would be measured too.
-        if state.startswith("Compiling") or len(running) < len(self._attempts):
+        if state == "pending" or len(running) < len(self._attempts):
             self._tuner.interrupt()
             return
         steps = share * float(attempt.claim.params["steps"] or 0)
@@ -88,7 +88,7 @@ class Capacity:
     def _kinds(self) -> dict[int, str]:
         claims = {slot: attempt.claim for slot, attempt in list(self._attempts.items())}
         return {
-            slot: kind_of(claim, self._is_compiled)
+            slot: load_of(claim, self._is_compiled)
             for slot, claim in claims.items()
             if claim.is_paper_model
         }

@@ -21,8 +21,8 @@ LEAST_GAIN = 1.05  # A smaller one is not worth the memory, or the longer wait f
 Rates = dict[int, float]  # Steps a second of all runs together, by their number.
 
 
-def kind_of(claim: Claim, compiled: bool) -> str:
-    """Runs of one kind load a GPU alike."""
+def load_of(claim: Claim, compiled: bool) -> str:
+    """Names the kind of load that a run puts on a GPU. Each kind is measured once."""
     params = claim.params
     precision = claim.auto_precision if params["precision"] == "auto" else params["precision"]
     return (

@@ -74,8 +74,10 @@ class Worker:
         self._presence.leave()
 
     def _heartbeat(self) -> Heartbeat:
-        for attempt in list(self._attempts.values()):
-            self._repeat_details(attempt)
+        # Of the newest run that has begun. Runs can differ, and would take turns in the log.
+        begun = [each for each in list(self._attempts.values()) if "path" in each.outbox.details]
+        if begun:
+            self._repeat_details(begun[-1])
         problems = [plugin.problem for plugin in self._library.offer.plugins]
         notes = [self._device.note, self._capacity.warning, self._said.get("fallback"), *problems]
         return Heartbeat(

@@ -51,7 +51,7 @@ def others(results: Results, along: Slice) -> str:
     """What the other swept parameters are in these trials."""
     if along.held:
         return f"At {results.labels.settings(along.held, along.held)}."
-    varies = results.spec.plan.is_sampled and len(results.spec.swept) > 1
+    varies = results.spec.strategy.is_sampled and len(results.spec.swept) > 1
     return "The other parameters vary too." if varies else ""
 
 

@@ -65,7 +65,7 @@ def by_value(results: Results, view: View, parameter: str | None, metric: str) -
     lines = dict(zip(lines_of(results, along), histories, strict=True))
     notes = [_spread(along.lines, view)]
     if len(along.lines) < len(along.trials):
-        which = ": the best, and those running" if results.spec.plan.is_sampled else ""
+        which = ": the best, and those running" if results.spec.strategy.is_sampled else ""
         notes.append(f"{len(along.lines)} of {len(along.trials):,} trials{which}.")
     notes.append(others(results, along))
     title = title_by(phrases.metric(metric), results, along)

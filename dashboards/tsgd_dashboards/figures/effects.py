@@ -169,13 +169,13 @@ def shares(results: Results, _: View) -> Figure:
 def _words_for_shares(results: Results) -> tuple[str, str, str]:
     found = sensitivity(results)
     one_seed = " With one seed, noise is counted in." if found.seeds == 1 else ""
-    if results.spec.plan.shares == "anova":
+    if results.spec.strategy.shares == "anova":
         return (
             "Shares of the variance",
             f"ANOVA, with the seed as a block.{one_seed}",
             "It needs a result in every cell",
         )
-    if results.spec.plan.shares == "sobol":
+    if results.spec.strategy.shares == "sobol":
         return (
             "Sobol indices",
             f"With 95% bootstrap intervals.{one_seed}",

@@ -25,9 +25,9 @@ def by_value(results: Results, view: View, parameter: str, metric: str) -> Figur
     spec, held, axis = results.spec, view.held(results), ParameterAxis(results, parameter)
     free = [name for name in spec.swept if name != parameter and name not in held]
     second = next((n for n in free if len(values_of(results, n)) <= MOST_LINES), None)
-    second = second if spec.plan.is_crossed else None
+    second = second if spec.strategy.is_crossed else None
     colours = style.colours_of(results, second)
-    joined = not spec.plan.is_sampled and numeric(axis.values)
+    joined = not spec.strategy.is_sampled and numeric(axis.values)
     is_time = (kind := results.labels.kind(metric)) is KINDS["seconds"]
     traces: list[Trace] = []
     stopped: list[tuple[float, float]] = []

@@ -58,7 +58,7 @@ def figures(results: Results) -> dict[str, Entry]:
             entries[f"schedules{by}"] = Entry(
                 partial(schedules, parameter=parameter), "beside", parameter
             )
-    sampled, several = spec.plan.is_sampled, len(spec.swept) > 1
+    sampled, several = spec.strategy.is_sampled, len(spec.swept) > 1
     overview = {
         "history": (True, space.history),
         "tornado": (several, effects.tornado),
@@ -68,7 +68,7 @@ def figures(results: Results) -> dict[str, Entry]:
         "parallel": (several and (sampled or len(spec.swept) > 2), space.parallel),
     }
     # The first leads the page. Without curves, that is the map, as SVMs' users know it.
-    names = sorted(spec.plan.figures, key=lambda name: spec.workload.curves or name != "map")
+    names = sorted(spec.strategy.figures, key=lambda name: spec.workload.curves or name != "map")
     return entries | {name: Entry(overview[name][1]) for name in names if overview[name][0]}
 
 

@@ -26,7 +26,7 @@ def binned(results: Results, outcomes: Outcomes, parameter: str) -> Effect:
     and of the results does a difference between bins prove the parameter's own effect."""
     spec, means = results.spec, outcomes.filled().mean(axis=1)
     bins = _bins(results, outcomes, parameter)
-    provable = not (spec.plan.sampler or spec.pruner or parameter in spec.overlapping)
+    provable = not (spec.strategy.sampler or spec.pruner or parameter in spec.overlapping)
     needs_seeds = provable and outcomes.seeds == 1
     effect = Effect(
         basis="one_seed" if needs_seeds else "descriptive",

@@ -29,7 +29,7 @@ def sensitivity(results: Results) -> Sensitivity:
 
 def _assess(results: Results) -> Sensitivity:
     spec, outcomes = results.spec, outcomes_of(results)
-    judge = binned if spec.plan.is_sampled else contrast
+    judge = binned if spec.strategy.is_sampled else contrast
     states = [run.state for trial in results.trials for run in trial.runs]
     steady = outcomes.values[outcomes.finite]
     best, tied = _best_and_tied(outcomes)
@@ -58,8 +58,8 @@ def _assess(results: Results) -> Sensitivity:
         parameters={name: judge(results, outcomes, name) for name in spec.swept},
         solvers=solver_choices(results, outcomes),
     )
-    if spec.plan.shares and outcomes.trials:
-        SHARES[spec.plan.shares](found, results, outcomes)
+    if spec.strategy.shares and outcomes.trials:
+        SHARES[spec.strategy.shares](found, results, outcomes)
     for name, effect in found.parameters.items():
         if found.identical_seeds:  # One column stood for them all.
             effect.more_seeds = None
@@ -96,7 +96,7 @@ def _best_values(
     results: Results, outcomes: Outcomes, name: str, effect: Effect
 ) -> dict[Value, None]:
     """The parameter's values whose mean is within the tolerance of the best, best first."""
-    if not results.spec.plan.has_baseline:
+    if not results.spec.strategy.has_baseline:
         means = zip(outcomes.trials, outcomes.values.mean(axis=1).tolist(), strict=True)
         scored = [(mean, trial.point[name]) for trial, mean in means if not math.isnan(mean)]
     else:

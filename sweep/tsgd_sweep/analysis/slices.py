@@ -38,7 +38,7 @@ def _slice(results: Results, parameter: str | None, hold: Params) -> Slice:
     def ordered(chosen: Sequence[TrialResult]) -> list[TrialResult]:
         return sorted(chosen, key=lambda trial: places[trial.point[parameter]])
 
-    if spec.plan.is_sampled:
+    if spec.strategy.is_sampled:
         training = [t for t in trials if any(run.state == "running" for run in t.runs)]
         lines = {t.number: t for t in [*ranked(results)[:SAMPLED_LINES], *training]}
         return Slice(parameter, ordered(trials), {}, ordered([*lines.values()][:MOST_LINES]))

@@ -127,7 +127,7 @@ def check_whole(spec: Spec) -> None:
     # A search meets the ends of a range only hours in, if at all.
     ends = {name: spec.ends(name) for name in spec.swept}
     first = {name: values[0] for name, values in ends.items()}
-    for name, values in ends.items() if spec.plan.is_sampled else ():
+    for name, values in ends.items() if spec.strategy.is_sampled else ():
         for value in values:
             with contextlib.suppress(Infeasible):
                 spec.resolve(first | {name: value})

@@ -51,7 +51,7 @@ def check(top: Branch, changes: Sequence[Change], catalog: Catalog) -> Spec:
     workload = catalog.workload(name, _model_names(top, changes))
     top = with_seeds(_changed(top, changes, workload), workload)
     get = functools.partial(_value, top)
-    plan = METHODS[method := get("method", METHOD, "grid")]
+    strategy = METHODS[method := get("method", METHOD, "grid")]
     experiments = Parameter(type="string", choices=[*hooks_of(name).experiments] or None)
     fixed, swept = parse_parameters(top.get("parameters", {}), workload)
     baseline = _baseline(top.get("baseline", {}), method, workload, fixed)
@@ -65,7 +65,7 @@ def check(top: Branch, changes: Sequence[Change], catalog: Catalog) -> Spec:
         raise InvalidInput("pruner", f"{workload.name} reports only at its end. Remove it.")
     trials = get("trials", TRIALS, None)
     _check_method(method, trials, swept)
-    for name in swept.keys() - baseline.keys() if plan.has_baseline else ():
+    for name in swept.keys() - baseline.keys() if strategy.has_baseline else ():
         if name in workload.parameters and workload.parameters[name].required:
             raise InvalidInput(f"baseline.{name}", "it has no default to hold. Give it a value.")
     for name, parameter in workload.parameters.items():
@@ -99,11 +99,11 @@ def check(top: Branch, changes: Sequence[Change], catalog: Catalog) -> Spec:
         datasets={},
     )
     spec = catalog.bind(spec)  # It can change which metrics there are.
-    metric = _metric(top.get("metric", {}), spec.workload, bool(plan.sampler or pruner))
+    metric = _metric(top.get("metric", {}), spec.workload, bool(strategy.sampler or pruner))
     check_whole(spec := spec.model_copy(update={"metric": metric}))
     if spec.paper and not spec.hooks.experiments:
         raise InvalidInput("paper", "the paper's experiments use the image workload. Remove it.")
-    return _with_whole_baseline(spec) if plan.has_baseline else spec
+    return _with_whole_baseline(spec) if strategy.has_baseline else spec
 
 
 def _keys(workload: WorkloadSchema) -> list[str]:

@@ -47,7 +47,7 @@ class Design:
         return len(self._seen)
 
     def preview(self, seconds: float | None = None) -> Preview:
-        known = [] if self.spec.plan.sampler else self.configurations
+        known = [] if self.spec.strategy.sampler else self.configurations
         return Preview(
             name=self.spec.name,
             labels=self.spec.labels,
@@ -99,20 +99,20 @@ def expand(spec: Spec, trained: Sequence[Params] = ()) -> Design:
 
     For a search, the configurations are only random ones, which show that its space holds enough.
     """
-    plan = spec.plan
-    size = plan.size(spec.space)
+    strategy = spec.strategy
+    size = strategy.size(spec.space)
     if size * len(spec.seeds) > limits.RUNS:
         raise InvalidInput(
-            "trials" if plan.is_sampled else "parameters",
+            "trials" if strategy.is_sampled else "parameters",
             f"this makes {size * len(spec.seeds):,} runs, and a sweep holds at most "
             f"{limits.RUNS:,}. Use fewer values or seeds, or sample with method: random.",
         )
     design = Design(spec)
     design.exclude(trained)
-    points = plan.points(spec.space)
-    if plan.has_layout:
+    points = strategy.points(spec.space)
+    if strategy.has_layout:
         _lay_out(design, list(points))
-    elif plan.is_sampled:
+    elif strategy.is_sampled:
         _sample(design, points, size - len(trained))
     else:
         for point in points:

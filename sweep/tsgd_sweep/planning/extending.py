@@ -18,13 +18,13 @@ def extended(spec: Spec, request: Branch, catalog: Catalog) -> Spec:
         raise InvalidInput("extend", "say what to add, as in 'seeds: 2'.")
     trials = spec.trials
     if "trials" in given:
-        if not spec.plan.is_sampled:
+        if not spec.strategy.is_sampled:
             raise InvalidInput(
                 "trials", f"{spec.method} trains all its points. Add values instead."
             )
         trials = (trials or 0) + int(checking.TRIALS.parse(given["trials"], "trials") or 0)
     swept = spec.swept | _more_values(spec, given.get("parameters", {}))
-    if swept != spec.swept and spec.plan.is_sampled and "trials" not in given:
+    if swept != spec.swept and spec.strategy.is_sampled and "trials" not in given:
         raise InvalidInput("trials", "new values are only sampled by new trials. Add some too.")
     seeds = _more_seeds(spec.seeds, given["seeds"]) if "seeds" in given else spec.seeds
     wider = spec.model_copy(update={"seeds": seeds, "trials": trials, "swept": swept})
@@ -50,7 +50,7 @@ def _more_values(spec: Spec, tree: Tree) -> dict[str, Axis]:
     wider: dict[str, Axis] = {}
     for name, added in ({name: [value] for name, value in fixed.items()} | swept).items():
         axis, field = spec.swept.get(name), f"parameters.{name}"
-        if axis is None or spec.plan.has_layout:
+        if axis is None or spec.strategy.has_layout:
             why = (
                 "this sweep does not vary it" if axis is None else f"{spec.method}'s space is fixed"
             )

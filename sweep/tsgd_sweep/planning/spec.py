@@ -68,7 +68,7 @@ class Spec(BaseModel, frozen=True):
         return hooks_of(self.workload.name)
 
     @property
-    def plan(self) -> Method:
+    def strategy(self) -> Method:
         return METHODS[self.method]
 
     @property
@@ -133,7 +133,7 @@ class Spec(BaseModel, frozen=True):
         unswept = [changes.get(name, held) for changes in [*self.variants.values()] or [{}]]
         if name not in self.swept:
             return unswept
-        return self.ends(name) + (unswept if self.plan.has_baseline else [])
+        return self.ends(name) + (unswept if self.strategy.has_baseline else [])
 
     def resolve(self, point: Params) -> Params:
         """Every value of the trial at `point`, which holds the swept ones."""
@@ -168,7 +168,7 @@ class Spec(BaseModel, frozen=True):
         A fixed design goes seed by seed, so its trials are at most one apart: any further behind
         was added later. A search goes trial by trial.
         """
-        if self.plan.sampler:
+        if self.strategy.sampler:
             return statistics.median_low(counts or [1])
         most = max(counts, default=1)
         return min((count for count in counts if count >= most - 1), default=1)

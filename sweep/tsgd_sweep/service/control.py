@@ -45,7 +45,7 @@ class Control(Part):
                 is_edited = not specs[1].lacks_code and specs[1].exact_needs != specs[0].exact_needs
                 if is_edited or not pinning.is_under_way(session, sweep):
                     pinning.start_again(session, sweep, specs[1])
-            if sweep.spec.plan.sampler:
+            if sweep.spec.strategy.sampler:
                 sweep.unsampled = (sweep.spec.trials or 0) - lifecycle.count_trials(
                     session, sweep_id
                 )
@@ -72,7 +72,7 @@ class Control(Part):
             if sweep.spec != old:
                 raise Conflict("The sweep changed meanwhile. Look at it, and try again.")
             self._check_budget_and_data(sweep)
-            if spec.plan.sampler:
+            if spec.strategy.sampler:
                 sweep.unsampled += (spec.trials or 0) - (old.trials or 0)
             else:
                 sweep.left_out = 0 if design.left_out else sweep.left_out

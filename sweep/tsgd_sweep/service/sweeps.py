@@ -90,7 +90,7 @@ class Sweeps(Part):
             priority=spec.priority,
             prunes=spec.pruner is not None,
             awaits_data=awaited(spec),
-            unsampled=spec.trials if spec.plan.sampler else 0,
+            unsampled=spec.trials if spec.strategy.sampler else 0,
             idempotency_key=key,
             request_digest=digest,
             created_at=now,

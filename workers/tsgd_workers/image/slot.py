@@ -91,7 +91,7 @@ class Engines:
         if base.fallback:
             run.describe(fallback=base.fallback)
         decision = self._decide(base, run, params, start)
-        run.describe(compiling=decision.reason)
+        run.describe(compiling=decision.reason, compiled="pending" if decision.compiles else "no")
         if not decision.compiles:
             return False
         required = self._must_match(start)
@@ -152,7 +152,7 @@ class Engines:
             return None
         compiled = self._compiled.result()
         if run.details["compiling"] != compiled.outcome:
-            run.describe(compiling=compiled.outcome)
+            run.describe(compiling=compiled.outcome, compiled="yes" if compiled.engine else "no")
         if compiled.engine:
             run.describe(path=compiled.engine.path)
             if self._streams:  # No later run on a GPU needs the uncompiled engine's memory.

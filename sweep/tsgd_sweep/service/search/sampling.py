@@ -64,7 +64,7 @@ def optuna_result(spec: Spec, trial: Trial) -> tuple[TrialState, float | None]:
 
 def propose(spec: Spec, trials: Sequence[Trial]) -> Design:
     """A design of one new configuration, or of none if the space is used up."""
-    chosen, origins = spec.plan.sampler, spec.space.origins
+    chosen, origins = spec.strategy.sampler, spec.space.origins
     assert chosen is not None
     seed = int(np.random.SeedSequence([spec.sampler_seed, len(trials)]).generate_state(1)[0])
     sampler = getattr(optuna.samplers, chosen.name)(seed=seed, **chosen.options)
