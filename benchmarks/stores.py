@@ -55,7 +55,7 @@ def fill(service: Service, trials: int) -> int:
 def finished(service: Service, sweep: dict) -> int:
     """With its Optuna study, as the service would have left it."""
     sweep_id = _completed(service, sweep, slice(None), unsynced=True)
-    while service.upkeep.settle():
+    while service.upkeep.tidy():
         pass
     return sweep_id
 
@@ -80,7 +80,7 @@ def _completed(service: Service, sweep: dict, which: slice, unsynced: bool) -> i
                 "seconds": 120,
                 "finished_at": datetime.now(UTC),
             }
-            runs.append({"id": run_id, "other_value": max(curve)} | done | more)
+            runs.append({"id": run_id} | done | more)
             ended[trial_id] = {"id": trial_id, "unsynced": unsynced} | done
         session.execute(update(RunRow), runs)
         session.execute(update(TrialRow), [*ended.values()])

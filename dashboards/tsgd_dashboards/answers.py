@@ -1,75 +1,100 @@
 """A sweep's findings in plain words, for the page, the report and the terminal."""
 
-import math
+import itertools
+from collections.abc import Collection, Sequence
 
 from tsgd_dashboards import phrases
-from tsgd_sweep.contract.findings import Effect, Sensitivity, SolverChoice
+from tsgd_sweep.contract.findings import Effect, Level, Sensitivity, SolverChoice, Span, Standing
 from tsgd_sweep.contract.labels import MISSING
+from tsgd_sweep.contract.metrics import Aim
 from tsgd_sweep.contract.parameters import Value
 from tsgd_sweep.planning.methods import METHODS
 
 REASONS = {
-    "divergence": "One value {was} with every seed, and another with none.",
+    "borderline": "That is about as much as the tolerance, so more runs would hardly help.",
+    "divergence": "Runs {were} at some values and never at others, which chance does not explain.",
     "some_diverged": "Some runs {were}, so it cannot be called harmless.",
     "one_seed": "With one seed, this cannot be told from noise.",
     "incomplete": "Some of its values have no result.",
     "one_value": "Only one value was tried.",
     "descriptive": "That only describes these trials: confirm it with one_at_a_time.",
 }
-CONCLUSIONS = {
-    "sensitive": "That is beyond the tolerance.",
-    "insensitive": "Every gap is within the tolerance.",
-    "inconclusive": "That may be within the tolerance or beyond it.",
+# The upper bound leaves out the values that have no mean.
+SCOPES = {
+    "some_diverged": " among the other values",
+    "incomplete": " among the values with results",
 }
+STANDINGS: dict[Standing, str] = {
+    "good": "Shown to be within the tolerance of the best",
+    "worse": "Shown to be worse",
+    "open": "Open",
+}
+MOST_LISTED = 8
+
+
+def extent(found: Sensitivity) -> str:
+    """How many seeds the answer rests on."""
+    fewest = f"{found.seeds} to " if found.seeds < found.most_seeds else ""
+    return f"{fewest}{phrases.count(found.most_seeds, 'seed')}{'' if found.final else ' so far'}"
 
 
 def size(found: Sensitivity, effect: Effect) -> str:
-    """The effect, with its interval."""
-    if effect.effect is None:
-        return MISSING
+    """What is known of the size of the effect, or nothing."""
     metric = found.metric.name
-    if effect.verdict == "insensitive" and effect.at_most is not None:
-        bound = found.labels.change(effect.at_most, metric).split()[0]
-        return f"{found.labels.change(effect.effect, metric)} (90% bound {bound})"
-    if effect.effect_ci is None:
-        return found.labels.change(effect.effect, metric)
-    if math.isclose(*effect.effect_ci):
-        return f"{found.labels.change(effect.effect, metric)} (the same with every seed)"
-    low, high = (found.labels.change(end, metric).split()[0] for end in effect.effect_ci)
-    return f"{found.labels.change(effect.effect, metric)} (95% interval {low} to {high})"
+    low = effect.at_least and found.labels.change(effect.at_least, metric, "down")
+    if effect.at_most is None or effect.verdict == "sensitive":
+        return f"at least {low}" if low else ""
+    high = f"{found.labels.change(effect.at_most, metric, 'up')}{SCOPES.get(effect.basis, '')}"
+    if low and effect.verdict != "insensitive":
+        return f"between {low.split()[0]} and {high}"
+    return f"at most {high}"
+
+
+def bound(found: Sensitivity, name: str) -> str:
+    """The sentence that leads a parameter's answer."""
+    effect, metric = found.parameters[name], phrases.metric_in_sentence(found.metric.name)
+    if not (amount := size(found, effect)) or effect.basis == "divergence":
+        return ""
+    if METHODS[found.method].shares == "sobol":
+        return f"Drawing it anew typically changes {metric} by {amount}."
+    return f"Changes {metric} by {amount}."
+
+
+def explanation(found: Sensitivity, name: str) -> str:
+    effect, words = found.parameters[name], []
+    if effect.basis == "difference" and effect.verdict == "inconclusive":
+        words.append("The effect may be within the tolerance or beyond it.")
+    if effect.effect is not None:
+        words.append(_seen(found, name, effect.effect))
+    reason = REASONS.get(effect.basis, "").format(were=_diverged(found))
+    if effect.basis == "one_seed" and found.identical_seeds:
+        reason = "With identical seeds, this cannot be told from noise."
+    words.insert(0 if effect.basis in ("borderline", "divergence") else len(words), reason)
+    if effect.more_runs:
+        words.append(f"About {phrases.count(effect.more_runs, 'more run')} should settle it.")
+    elif effect.basis == "difference" and not effect.settled and METHODS[found.method].is_sampled:
+        words.append("More trials would narrow it.")
+    return " ".join(filter(None, words))
 
 
 def finding(found: Sensitivity, name: str) -> str:
-    effect, words = found.parameters[name], []
-    if effect.effect is not None and METHODS[found.method].shares == "sobol":
-        words.append(f"Drawing it anew typically moves the result by {size(found, effect)}.")
-    elif effect.effect is not None:
-        better, worse = (
-            found.labels.value(name, end, digits=3) for end in (effect.better, effect.worse)
-        )
-        if METHODS[found.method].is_sampled:
-            better, worse = f"about {better}", f"about {worse}"
-        where = f" at {found.labels.settings(effect.where, effect.where)}" if effect.where else ""
-        words.append(f"The largest gap, {better} over {worse}{where}, is {size(found, effect)}.")
-    reason = REASONS.get(effect.basis) or CONCLUSIONS[effect.verdict]
-    if effect.basis == "one_seed" and found.identical_seeds:
-        reason = "With identical seeds, this cannot be told from noise."
-    words.append(reason.format(was=_diverged(found, "was"), were=_diverged(found, "were")))
-    if effect.verdict == "inconclusive" and effect.basis in ("difference", "some_diverged"):
-        if effect.more_seeds:
-            words.append(f"About {phrases.count(effect.more_seeds, 'more seed')} should settle it.")
-        elif effect.basis == "difference":
-            more = (
-                "More trials would narrow it"
-                if METHODS[found.method].shares == "sobol"
-                else "Even 100 seeds may not settle it"
-            )
-            words.append(f"{more}.")
-    return " ".join(words)
+    return f"{bound(found, name)} {explanation(found, name)}".strip()
 
 
-def _diverged(found: Sensitivity, verb: str) -> str:
-    return "diverged" if found.diverged_as == "diverged" else f"{verb} {found.diverged_as}"
+def _seen(found: Sensitivity, name: str, gap: float) -> str:
+    effect, labels = found.parameters[name], found.labels
+    amount = labels.change(gap, found.metric.name)
+    if METHODS[found.method].shares == "sobol":
+        return f"The typical change seen is {amount}."
+    # A bin of a sampled range is named by its middle value.
+    about = "about " if effect.is_binned else ""
+    better, worse = (labels.value(name, end, digits=3) for end in (effect.better, effect.worse))
+    where = f", at {labels.settings(effect.where, effect.where)}" if effect.where else ""
+    return f"The largest gap seen is {amount}: {about}{better} over {about}{worse}{where}."
+
+
+def _diverged(found: Sensitivity) -> str:
+    return "diverged" if found.diverged_as == "diverged" else f"were {found.diverged_as}"
 
 
 def solver(found: Sensitivity, choice: SolverChoice) -> tuple[str, str]:
@@ -100,40 +125,76 @@ def solver(found: Sensitivity, choice: SolverChoice) -> tuple[str, str]:
     return heading, ". ".join(words) + "."
 
 
+def has_standings(found: Sensitivity) -> bool:
+    """Whether its values can be shown to be good or worse."""
+    return found.most_seeds > 1 and not (found.identical_seeds or METHODS[found.method].is_sampled)
+
+
+def by_standing(effect: Effect) -> dict[Standing, list[Level]]:
+    found = {each: [at for at in effect.levels if at.standing == each] for each in STANDINGS}
+    return {standing: levels for standing, levels in found.items() if levels}
+
+
+def listed(found: Sensitivity, name: str, chosen: Collection[Value]) -> str:
+    """Some of a parameter's values. Three or more neighbouring numbers are written as a range."""
+    effect, spans = found.parameters[name], list[Span]()
+    every = chosen if effect.is_binned else [level.value for level in effect.levels]
+    for is_chosen, run in itertools.groupby(every, set(chosen).__contains__):
+        values = list(run) if is_chosen else []
+        is_range = len(values) > 2 and all(type(value) in (int, float) for value in values)
+        is_range &= not effect.is_binned
+        spans += [(values[0], values[-1])] if is_range else [(value, value) for value in values]
+    return _spans(found, name, spans)
+
+
+def _spans(found: Sensitivity, name: str, spans: Sequence[Span]) -> str:
+    texts = [
+        " to ".join(dict.fromkeys(found.labels.value(name, end, digits=3) for end in span))
+        for span in spans
+    ]
+    return ", ".join([*texts[:MOST_LISTED], *["…"] * (len(texts) > MOST_LISTED)]) or MISSING
+
+
 def near_best(found: Sensitivity, name: str) -> str:
     effect = found.parameters[name]
-    good = effect.near_best
-    if not good:
-        return MISSING
-    every: list[Value] = [level.value for level in effect.levels]
-    start = every.index(good[0]) if good[0] in every else 0
-    unbroken = METHODS[found.method].is_sampled or every[start:][: len(good)] == good
-    texts = [found.labels.value(name, value, digits=3) for value in good]
-    if len(good) > 2 and unbroken and all(type(value) in (int, float) for value in good):
-        return f"{texts[0]} to {texts[-1]}"
-    return ", ".join(texts[:8]) + (f" and {len(texts) - 8} more" if texts[8:] else "")
+    if effect.near_best_ranges:
+        return _spans(found, name, effect.near_best_ranges)
+    return listed(found, name, effect.near_best)
 
 
-def remarks(found: Sensitivity, name: str) -> str:
+def remarks(found: Sensitivity, name: str, with_values: bool = True) -> str:
     effect, words = found.parameters[name], []
-    if effect.near_best:
-        words.append(f"Within tolerance of the best: {near_best(found, name)}.")
+    if with_values and has_standings(found):
+        for standing, levels in by_standing(effect).items():
+            words.append(
+                f"{STANDINGS[standing]}: {listed(found, name, [at.value for at in levels])}."
+            )
+    elif with_values and effect.near_best:
+        words.append(
+            f"The trials that came within the tolerance of the best have {near_best(found, name)}."
+        )
     if effect.edge:
         words.append(f"The best value is at the {effect.edge} end of those tried: look beyond it.")
+    bad = [] if effect.is_binned else [level for level in effect.levels if level.diverged]
+    where = _spans(found, name, effect.diverged_ranges) if effect.diverged_ranges else ""
     # Where every value has some, another parameter is to blame.
-    if 0 < len(bad := [level for level in effect.levels if level.diverged]) < len(effect.levels):
+    if 0 < len(bad) < len(effect.levels):
         each = [
             f"{b.diverged} of {b.n} at {found.labels.value(name, b.value, digits=3)}" for b in bad
         ]
-        words.append(
-            f"{found.diverged_as.capitalize()}: {', '.join(each[:4])}{', …' if each[4:] else ''}."
-        )
+        where = ", ".join([*each[:4], *["…"] * (len(each) > 4)])
+    if where:
+        words.append(f"{found.diverged_as.capitalize()}: {where}.")
     return " ".join(words)
 
 
 def cautions(found: Sensitivity) -> list[str]:
     """What makes the runs less comparable, or less independent, than they look."""
-    lines = []
+    lines = [_asked(found, found.planned)] if found.planned else []
+    if found.held:
+        lines.append(
+            f"Only trials with {found.labels.settings(found.held, found.held)} are compared."
+        )
     if found.identical_seeds:
         lines.append(
             f"All {found.seeds} seeds gave identical curves, so they count as one. If the workload "
@@ -153,21 +214,35 @@ def cautions(found: Sensitivity) -> list[str]:
     return lines
 
 
+def _asked(found: Sensitivity, planned: Aim) -> str:
+    metric = planned.metric
+    was = f"the {metric.summary} {phrases.metric_in_sentence(metric.name)}"
+    if metric.name == found.metric.name and metric.goal != found.metric.goal:
+        was += f", to {metric.goal} it"
+    tolerance = "the default tolerance"
+    if planned.tolerance is not None:
+        tolerance = f"a tolerance of {found.labels.change(planned.tolerance, metric.name)}"
+    return (
+        f"This is another question than the sweep was planned with: {was}, with {tolerance}. "
+        "Say so if you report it."
+    )
+
+
 def overall(found: Sensitivity, swept: list[str]) -> list[str]:
     """The best configuration; then the noise, the tolerance and divergence."""
     metric, lines = found.metric.name, []
     if found.best:
         where = f": {found.labels.settings(swept, found.best.params)}" if swept else ""
-        value = found.labels.result(found.best.value, metric)
+        value = found.labels.result(found.best.value, metric, found.seed_noise)
         line = f"Best is trial {found.best.trial} with {value}{where}."
         if found.best.test_value is not None:
-            tested = found.labels.result(found.best.test_value, metric)
+            tested = found.labels.result(found.best.test_value, metric, found.seed_noise)
             line += f" On the test set, which played no part in the choice, it has {tested}."
         if found.tied:
             some = ", ".join(map(str, found.tied[:8])) + (", …" if found.tied[8:] else "")
             line += f" {phrases.count(len(found.tied), 'other')} cannot be told from it ({some})."
         elif found.seed_noise is not None and found.compared > 1:
-            line += " The others compared are clearly behind it."
+            line += " The other trials with a mean are shown to be behind it."
         if found.compared < found.trials:
             line += f" {found.trials - found.compared:,} of {found.trials:,} trials lack a result."
         lines.append(line)
@@ -182,12 +257,6 @@ def overall(found: Sensitivity, swept: list[str]) -> list[str]:
         else ""
     )
     if found.diverged:
-        share, were = found.diverged / found.runs, _diverged(found, "were")
+        share, were = found.diverged / found.runs, _diverged(found)
         line += f" {found.diverged} of {found.runs} runs {were} ({share:.0%})."
     return lines + ([line.strip()] if line else [])
-
-
-def seeds_to_offer(found: Sensitivity) -> int | None:
-    """The fewest further seeds that should settle one of the open verdicts."""
-    needs = [effect.more_seeds for effect in found.parameters.values() if effect.more_seeds]
-    return min(needs, default=None) if found.final else None

@@ -6,11 +6,12 @@ import itertools
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from importlib.metadata import version
 
 from tsgd_dashboards import pages, tables
 from tsgd_dashboards.tables import Table
+from tsgd_dashboards.view import View
 from tsgd_sweep.analysis.results import Results
 from tsgd_sweep.contract.views import RunView, SweepView
 from tsgd_sweep.planning.spec_text import sweep_text
@@ -39,7 +40,8 @@ LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
 @dataclass(frozen=True)
 class Exportable:
     sweep: SweepView
-    results: Results
+    results: Results  # As the view has them.
+    view: View
     runs: Callable[[], Iterable[RunView]]
     how_trained: Callable[
         [int], Iterable[dict[str, str]]
@@ -49,17 +51,28 @@ class Exportable:
 
 def report(source: Exportable) -> Iterator[str]:
     yield pages.report(
-        source.sweep, source.results, provenance(source), sweep_text(source.results.spec)
+        source.sweep,
+        source.results,
+        source.view,
+        provenance(source),
+        sweep_text(source.results.spec),
     )
 
 
 def runs_csv(source: Exportable) -> Iterator[str]:
     names = list(dict.fromkeys(name for trial in source.results.trials for name in trial.params))
     header = [*RUN_COLUMNS, *(f"params.{name}" for name in names), *RUN_DETAILS, "error"]
+    judged = {run.id: run for trial in source.results.trials for run in trial.runs}
+
+    def as_judged(run: RunView) -> RunView:
+        return run.model_copy(update=asdict(judged[run.id])) if is_asked else run
+
+    is_asked = source.results.spec.metric != source.sweep.metric
+    runs = (as_judged(run) for run in source.runs() if run.id in judged)
     rows = (
         [getattr(run, column) for column in RUN_COLUMNS]
         + [*map(run.params.get, names), *map(run.details.get, RUN_DETAILS), run.error]
-        for run in source.runs()
+        for run in runs
     )
     return _csv(header, rows)
 

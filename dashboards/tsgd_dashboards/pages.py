@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import resources
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import jinja2
 from markupsafe import Markup
 from pydantic_core import to_json
 
 from tsgd_dashboards import answers, phrases, tables
-from tsgd_dashboards.figures import selection
+from tsgd_dashboards.figures import bounds, selection
 from tsgd_dashboards.paper.sections import Section
 from tsgd_dashboards.view import View
 from tsgd_sweep import limits
@@ -25,6 +25,7 @@ from tsgd_sweep.workloads.image.transition import PAPER_STEPS
 ROWS = 50
 MOST_RUN_FIGURES = 12
 MOST_CLASSES = 200
+MOST_CHIPS = 24
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("tsgd_dashboards"),
@@ -39,6 +40,7 @@ _templates.globals.update(
     MISSING=MISSING,
     answers=answers,
     ROWS=ROWS,
+    MOST_CHIPS=MOST_CHIPS,
     RUN_STATES=get_args(views.RunState),
 )
 _templates.filters["label"] = lambda name, sweep: sweep.labels.name(name)
@@ -63,6 +65,7 @@ def sweep(view: SweepView, results: Results, files: Iterable[str]) -> str:
         "sweep",
         sweep=view,
         spec=spec,
+        choices=_metric_choices(results),
         figures=selection.figures(results),
         holds={name: values_of(results, name) for name in spec.swept} if is_crossed else {},
         steps=(results.trials[0].params if results.trials else {}).get("steps", PAPER_STEPS),
@@ -71,7 +74,30 @@ def sweep(view: SweepView, results: Results, files: Iterable[str]) -> str:
     )
 
 
-def report(view: SweepView, results: Results, provenance: Sequence[str], sweep_file: str) -> str:
+class MetricChoice(NamedTuple):
+    name: str
+    has_goal: bool
+    tolerance: float | None  # If it is known before the runs are read.
+
+
+def _metric_choices(results: Results) -> list[MetricChoice]:
+    """What a reader can judge the sweep by, starting with its own metric."""
+    spec, choices = results.spec, []
+    for name in dict.fromkeys([spec.metric.name, *selection.reported_metrics(results)]):
+        kind, aim = spec.labels.kind(name), spec.aim_for(name)
+        tolerance = aim.tolerance if aim else None
+        has_goal = bool(aim or kind.goal) or name in (
+            spec.workload.metric,
+            spec.workload.search_metric,
+        )
+        usual = kind.tolerance if kind.is_percent else None
+        choices.append(MetricChoice(name, has_goal, usual if tolerance is None else tolerance))
+    return choices
+
+
+def report(
+    sweep: SweepView, results: Results, view: View, provenance: Sequence[str], sweep_file: str
+) -> str:
     """The sweep's page with all that it needs inside it."""
     static, figures = resources.files("tsgd_dashboards") / "static", selection.figures(results)
     files = {
@@ -81,15 +107,15 @@ def report(view: SweepView, results: Results, provenance: Sequence[str], sweep_f
     }
     return _render(
         "report",
-        sweep=view,
+        sweep=sweep,
         spec=results.spec,
         figures=figures,
         drawn={
-            name: to_json(selection.draw(results, name), inf_nan_mode="null").decode()
-            for name in figures
+            name: to_json(entry.plot(results, view), inf_nan_mode="null").decode()
+            for name, entry in figures.items()
         },
-        answer=answer(results, View(), offer_seeds=False),
-        tables={name: levels(results, name, View()) for name in results.spec.swept},
+        answer=answer(results, with_button=False),
+        tables={name: levels(results, name) for name in results.spec.swept},
         provenance=provenance,
         sweep_file=sweep_file,
         **{name: Markup(file.read_text(encoding="utf-8")) for name, file in files.items()},
@@ -100,16 +126,14 @@ def status(view: SweepView) -> str:
     return _render("parts/status", sweep=view)
 
 
-def answer(results: Results, view: View, offer_seeds: bool = True) -> str:
-    found = sensitivity(results.summarised(view.summary))
-    more = answers.seeds_to_offer(found) if offer_seeds else None
-    return _render("parts/answer", found=found, more_seeds=more, trials=len(results.trials))
+def answer(results: Results, with_button: bool = True) -> str:
+    found = sensitivity(results)
+    can_settle = with_button and found.final and found.more_runs and not found.held
+    return _render("parts/answer", found=found, can_settle=can_settle, place=bounds.place)
 
 
-def levels(results: Results, parameter: str, view: View) -> str:
-    return _render(
-        "parts/table", table=tables.levels(results.summarised(view.summary), parameter, view)
-    )
+def levels(results: Results, parameter: str) -> str:
+    return _render("parts/table", table=tables.levels(results, parameter))
 
 
 def runs(view: SweepView, page: Page[RunView], query: RunQuery) -> str:

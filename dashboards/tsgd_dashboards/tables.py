@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from tsgd_dashboards import answers, phrases
-from tsgd_dashboards.view import View
 from tsgd_sweep.analysis.results import Results, TrialResult
 from tsgd_sweep.analysis.seeds import Estimate, estimate
 from tsgd_sweep.analysis.sensitivity import sensitivity
-from tsgd_sweep.analysis.slices import Slice
+from tsgd_sweep.analysis.slices import Slice, slice_along
 from tsgd_sweep.contract.labels import MISSING, share_text
 from tsgd_sweep.errors import NotFound, quoted
 from tsgd_sweep.workloads.image.transition import (
@@ -36,12 +35,38 @@ class Table:
 
 def verdicts(results: Results) -> Table:
     found = sensitivity(results)
-    rows = [
-        [found.labels.name(n), e.verdict, answers.size(found, e), answers.near_best(found, n)]
-        for n, e in found.parameters.items()
+    columns = [*answers.STANDINGS] if answers.has_standings(found) else []
+    rows = []
+    for name, effect in found.parameters.items():
+        levels = answers.by_standing(effect)
+        values = [
+            answers.listed(found, name, [at.value for at in levels.get(c, ())]) for c in columns
+        ]
+        seen = (
+            MISSING
+            if effect.effect is None
+            else found.labels.change(effect.effect, found.metric.name)
+        )
+        verdict = effect.verdict + (" (borderline)" if effect.basis == "borderline" else "")
+        size = answers.size(found, effect) or MISSING
+        rows.append(
+            [
+                found.labels.name(name),
+                verdict,
+                size,
+                seen,
+                *(values or [answers.near_best(found, name)]),
+            ]
+        )
+    header = [
+        "Parameter",
+        "Verdict",
+        "Effect",
+        "Seen",
+        *([*map(str.capitalize, columns)] or ["Near the best"]),
     ]
     note = " ".join([*answers.cautions(found), *answers.overall(found, list(found.parameters))])
-    return Table("Does it matter?", ["Parameter", "Verdict", "Effect", "Near the best"], rows, note)
+    return Table("Does it matter?", header, rows, f"{phrases.summary(found.metric)}. {note}")
 
 
 def comparison(sweeps: Mapping[int, Results]) -> Table:
@@ -68,11 +93,11 @@ def comparison(sweeps: Mapping[int, Results]) -> Table:
     return Table("Each sweep’s best trial", header, rows, note)
 
 
-def levels(results: Results, parameter: str, view: View | None = None) -> Table:
+def levels(results: Results, parameter: str) -> Table:
     spec = results.spec
     if parameter not in spec.swept:
         raise NotFound(f"This sweep does not vary {quoted(parameter)}.")
-    along = (view or View()).along(results, parameter)
+    along = slice_along(results, parameter)
     sampled = spec.strategy.is_sampled
     trials = along.lines if sampled or len(along.trials) > MOST_ROWS else along.trials
     columns = [phrases.metric(spec.metric.name), "Seeds"]
@@ -116,16 +141,27 @@ def measured(row: Estimate, results: Results, metric: str = "") -> list[str]:
     """The result with its interval, and how many seeds it rests on."""
     if row.diverged:
         return [results.spec.workload.diverged_as, f"{row.diverged} of {row.seeds}"]
-    value = results.labels.result(row.mean, metric or results.spec.metric.name)
-    if row.margin is not None:
-        value += f" ± {row.margin * 100:.2f}" if value.endswith("%") else f" ± {row.margin:.2g}"
+    labels, metric = results.labels, metric or results.spec.metric.name
+    value, interval = labels.result(row.mean, metric, row.margin), row.interval(labels.kind(metric))
+    if (
+        row.margin
+        and interval
+        and math.isclose(interval[1] - interval[0], 2 * row.margin, rel_tol=1e-3)
+    ):
+        value += (
+            f" ± {row.margin * 100:.2f}"
+            if value.endswith("%")
+            else f" ± {labels.result(row.margin, '', row.margin)}"
+        )
+    elif interval:  # It is cut off where the metric cannot go.
+        value += f" ({' to '.join(labels.result(end, metric, row.margin) for end in interval)})"
     done = len(row.values)
     return [value, str(done) if done == row.seeds else f"{done} of {row.seeds}"]
 
 
 def _note(results: Results, along: Slice, shown: int) -> str:
     spec = results.spec
-    how = "the mean over seeds ± its 95% t interval" if len(spec.seeds) > 1 else "from one seed"
+    how = "the mean over seeds ± its 95% t interval" if results.most_seeds > 1 else "from one seed"
     note = f"Each run’s {spec.metric.summary} value: {how}."
     if shown < len(along.trials):
         note += f" {shown} of {len(along.trials):,} trials are shown."

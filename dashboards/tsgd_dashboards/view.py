@@ -2,34 +2,48 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from tsgd_sweep.analysis.results import Results
-from tsgd_sweep.analysis.slices import Slice, slice_along, values_of
-from tsgd_sweep.contract.metrics import Summary
-from tsgd_sweep.contract.parameters import Params
-from tsgd_sweep.errors import InvalidInput
-
-Hold = Annotated[str, Field(pattern=r"^.+:[0-9]{1,6}$")]
+from tsgd_sweep.analysis.slices import values_of
+from tsgd_sweep.contract.metrics import Question
+from tsgd_sweep.contract.parameters import Value
+from tsgd_sweep.errors import InvalidInput, quoted, suggest
 
 
-class View(BaseModel, frozen=True):
-    summary: Summary | None = Field(default=None, description="Default: the sweep's")
-    smooth: bool = Field(default=False, description="Draw curves as moving averages")
-    seeds: bool = Field(default=False, description="Draw each seed's curve in place of the band")
-    hold: tuple[Hold, ...] = Field(
-        default=(), description="NAME:N holds a grid's parameter at its value number N, from 0"
+class Reading(Question, frozen=True):
+    """What decides the answer."""
+
+    hold: tuple[Annotated[str, Field(max_length=1000)], ...] = Field(
+        default=(),
+        max_length=100,
+        description="NAME=VALUE holds a parameter at a value, and NAME:N at its value number N",
     )
 
-    def held(self, results: Results) -> Params:
-        held = {}
-        for name, _, place in (entry.rpartition(":") for entry in self.hold):
-            if name not in results.spec.swept or int(place) >= len(values_of(results, name)):
-                raise InvalidInput(
-                    "hold", "expected a swept parameter, and one of its values' numbers."
-                )
-            held[name] = values_of(results, name)[int(place)]
-        return held
+    def of(self, results: Results) -> Results:
+        return results.asked(self, dict(_held(results, entry) for entry in self.hold))
 
-    def along(self, results: Results, parameter: str | None) -> Slice:
-        return slice_along(results, parameter, self.held(results))
+
+class View(Reading, frozen=True):
+    smooth: bool = Field(default=False, description="Draw curves as moving averages")
+    seeds: bool = Field(default=False, description="Draw each seed's curve in place of the band")
+    revision: int | None = Field(default=None, description="A copy that is this new will do")
+
+
+def _held(results: Results, entry: str) -> tuple[str, Value]:
+    spec = results.spec
+    name = max(
+        (name for name in spec.swept if entry.startswith((f"{name}=", f"{name}:"))),
+        key=len,
+        default=None,
+    )
+    if name is None or spec.strategy.is_sampled:
+        raise InvalidInput("hold", "expected NAME=VALUE, for a parameter that a grid varies.")
+    values, given = values_of(results, name), entry[len(name) + 1 :]
+    if entry[len(name)] == ":":
+        texts = {str(place): value for place, value in enumerate(values)}
+    else:
+        texts = {text: v for v in values for text in (results.labels.value(name, v), str(v))}
+    if given not in texts:
+        raise InvalidInput("hold", f"{name} has no value {quoted(given)}. {suggest(given, texts)}")
+    return name, texts[given]

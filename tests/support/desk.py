@@ -140,7 +140,7 @@ class Desk:
         return claims
 
     def settle(self):
-        while self.service.upkeep.settle():
+        while self.service.upkeep.tidy():
             pass
 
     def pass_time(self, seconds, renewing=()):

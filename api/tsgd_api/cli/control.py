@@ -4,8 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
+from tsgd_api.cli import options
 from tsgd_api.cli.options import Json
-from tsgd_api.cli.progress import print_sweep
+from tsgd_api.cli.progress import print_or_wait, print_sweep
 from tsgd_sweep import Client, Sweep
 
 app = typer.Typer()
@@ -53,16 +54,35 @@ def extend(
 
 
 @app.command()
+def settle(
+    sweep_id: int,
+    max_runs: Annotated[
+        int | None, typer.Option(help="The most runs in all. Default: 50 more for each trial.")
+    ] = None,
+    wait: options.Wait = False,
+    as_json: Json = False,
+) -> None:
+    """Add seeds where they decide a verdict, until every parameter is settled."""
+    with Client() as client:
+        print_or_wait(client.sweep(sweep_id).settle(max_runs), as_json, wait)
+
+
+@app.command()
 def adjust(
     sweep_id: int,
     priority: Annotated[
         int | None, typer.Option(help="Higher goes first. Sweeps start at 0.")
     ] = None,
     max_hours: Annotated[float | None, typer.Option(help="Its budget of device time.")] = None,
+    metric: options.Metric = None,
+    goal: options.Goal = None,
+    summary: options.Summary = None,
+    tolerance: options.Tolerance = None,
     as_json: Json = False,
 ) -> None:
-    """Change a sweep's priority or its budget."""
-    changes = {"priority": priority, "max_hours": max_hours}
+    """Change a sweep's priority, its budget, or what it is judged by."""
+    changes: dict[str, float | str | None] = {"priority": priority, "max_hours": max_hours}
+    changes |= {"metric": metric, "goal": goal, "summary": summary, "tolerance": tolerance}
     with Client() as client:
         given = {name: value for name, value in changes.items() if value is not None}
         print_sweep(client.sweep(sweep_id).adjust(**given), as_json)

@@ -46,9 +46,18 @@ def print_preview(planned: Preview) -> None:
         f"{phrases.count(planned.total_runs, 'run')}: each trial with the seeds "
         f"{', '.join(map(str, planned.seeds))}.{'' if trials else ' A search picks trials.'}"
     )
+    if planned.max_runs:
+        typer.echo(
+            f"Then seeds are added until it is settled, up to max_runs: {planned.max_runs:,}."
+        )
     if planned.left_out:
         typer.echo(f"{phrases.count(planned.left_out, 'point')} cannot be trained: left out.")
     if planned.seconds is None:
         typer.echo("No estimate of time: no connected worker's device has run these models yet.")
     else:
-        typer.echo(f"Estimated time on the connected workers: {phrases.duration(planned.seconds)}.")
+        time = phrases.duration(planned.seconds)
+        if planned.max_runs:
+            time += (
+                f" to {phrases.duration(planned.seconds * planned.max_runs / planned.total_runs)}"
+            )
+        typer.echo(f"Estimated time on the connected workers: {time}.")

@@ -2,10 +2,11 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from tsgd_api.cli import options
 from tsgd_sweep import Client, Sweep, SweepError
 
 SIZE = {"width": 640, "height": 440}
@@ -21,13 +22,25 @@ def export(
         bool,
         typer.Option("--images", help="Also save each figure as SVG and PNG. It needs Chrome."),
     ] = False,
+    metric: options.Metric = None,
+    goal: options.Goal = None,
+    summary: options.Summary = None,
+    tolerance: options.Tolerance = None,
+    hold: options.Hold = None,
 ) -> None:
     """Save a sweep's report, runs, curves, tables and sweep file."""
     folder = out or Path(f"sweep-{sweep_id}")
+    view = {
+        "metric": metric,
+        "goal": goal,
+        "summary": summary,
+        "tolerance": tolerance,
+        "hold": hold,
+    }
     with Client() as client:
-        (sweep := client.sweep(sweep_id)).export(folder)
+        (sweep := client.sweep(sweep_id)).export(folder, **view)
         if images:
-            _save_images(sweep, folder / "figures")
+            _save_images(sweep, folder / "figures", view)
     typer.echo(f"Saved in {folder}. Open {folder / 'report.html'}")
 
 
@@ -49,7 +62,7 @@ def _file_name(name: str) -> str:
     return re.sub(r"[^\w.-]+", "_", name).lstrip(".")
 
 
-def _save_images(sweep: Sweep, folder: Path) -> None:
+def _save_images(sweep: Sweep, folder: Path, view: dict[str, Any]) -> None:
     try:
         import kaleido
         from kaleido.errors import ChromeNotFoundError
@@ -59,11 +72,11 @@ def _save_images(sweep: Sweep, folder: Path) -> None:
         ) from None
     jobs = []
     for name in sweep.figures():
-        figure = sweep.figure(name)
+        figure = sweep.figure(name, **view)
         for kind, scale in (("svg", 1), ("png", 3)):
-            options = SIZE | {"format": kind, "scale": scale}
+            size = SIZE | {"format": kind, "scale": scale}
             jobs.append(
-                {"fig": figure, "path": folder / f"{_file_name(name)}.{kind}", "opts": options}
+                {"fig": figure, "path": folder / f"{_file_name(name)}.{kind}", "opts": size}
             )
     folder.mkdir(exist_ok=True)
     try:

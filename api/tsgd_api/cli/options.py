@@ -23,3 +23,16 @@ Plugins = Annotated[
         help="A Python file with @workload or @model. Repeatable.",
     ),
 ]
+Metric = Annotated[str | None, typer.Option(help="Judge the runs by this metric.")]
+Goal = Annotated[str | None, typer.Option(help="maximize or minimize.")]
+Summary = Annotated[str | None, typer.Option(help="Judge each run by its last or its best value.")]
+Tolerance = Annotated[
+    float | None, typer.Option(help="The smallest change that matters. Half a point is 0.005.")
+]
+Hold = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=VALUE", help="Hold a grid's parameter at a value. Repeatable."),
+]
+Wait = Annotated[
+    bool, typer.Option("--wait", help="Wait for the end; exit with 1 if any run failed.")
+]

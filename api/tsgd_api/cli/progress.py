@@ -1,5 +1,7 @@
 """A sweep in the terminal: its state, its progress and its answer."""
 
+from typing import Any
+
 import typer
 
 from tsgd_api.cli.output import print_json
@@ -13,13 +15,26 @@ def exit_unless_finished(sweep: SweepView) -> None:
         raise typer.Exit(1)
 
 
-def print_sweep(sweep: Sweep, as_json: bool, with_answer: bool = False) -> None:
-    found = sweep.sensitivity() if with_answer else None
+def print_or_wait(sweep: Sweep, as_json: bool, wait: bool) -> None:
+    if wait:
+        typer.echo(f"Waiting for {sweep.url}", err=True)
+        sweep.wait()
+    print_sweep(sweep, as_json, with_answer=wait)
+    if wait:
+        exit_unless_finished(sweep)
+
+
+def print_sweep(
+    sweep: Sweep, as_json: bool, with_answer: bool = False, question: dict[str, Any] | None = None
+) -> None:
+    found = sweep.sensitivity(**question or {}) if with_answer else None
     if as_json:
         print_json(dict(sweep) | ({"sensitivity": found} if found else {}))
         return
     typer.echo(f"Sweep {sweep.id}, {sweep.name}: {sweep.state}  {sweep.url}")
     typer.echo(f"{phrases.count(sweep.total_runs, 'run')}: {sweep.pace}")
+    if sweep.runs_ahead is not None:
+        typer.echo(f"Seeds are added until it is settled, up to {sweep.max_runs:,} runs in all.")
     for code in sweep.code:
         typer.echo(f"Code: {code}")
     if sweep.left_out:
@@ -28,8 +43,7 @@ def print_sweep(sweep: Sweep, as_json: bool, with_answer: bool = False) -> None:
         typer.echo(reason)
     if found is None or not found.seeds:
         return
-    seeds = phrases.count(found.seeds, "seed") + ("" if found.final else " so far")
-    typer.echo(f"\n{phrases.summary(found.metric)}, over {seeds}")
+    typer.echo(f"\n{phrases.summary(found.metric)}, over {answers.extent(found)}")
     for caution in answers.cautions(found):
         typer.echo(caution)
     for name, effect in found.parameters.items():
@@ -39,3 +53,6 @@ def print_sweep(sweep: Sweep, as_json: bool, with_answer: bool = False) -> None:
     for choice in found.solvers:
         typer.echo("\n  ".join(answers.solver(found, choice)))
     typer.echo("\n".join(answers.overall(found, sweep.swept)))
+    if found.final and found.more_runs and not (question and any(question.values())):
+        runs = phrases.count(found.more_runs, "more run")
+        typer.echo(f"To settle it, with about {runs}: tsgd-sweep settle {sweep.id}")

@@ -4,10 +4,11 @@ from typing import Annotated
 
 import typer
 
+from tsgd_api.cli import options
 from tsgd_api.cli.dry_run import preview, print_preview
 from tsgd_api.cli.options import Json, Overrides
 from tsgd_api.cli.output import print_json, print_table
-from tsgd_api.cli.progress import exit_unless_finished, print_sweep
+from tsgd_api.cli.progress import print_or_wait, print_sweep
 from tsgd_dashboards import phrases
 from tsgd_sweep import Client
 from tsgd_sweep.contract.labels import gamma_text, share_text
@@ -20,9 +21,7 @@ app = typer.Typer()
 def submit(
     file_or_preset: str,
     overrides: Overrides = None,
-    wait: Annotated[
-        bool, typer.Option("--wait", help="Wait for the end; exit with 1 if any run failed.")
-    ] = False,
+    wait: options.Wait = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the runs and their time, and queue nothing.")
     ] = False,
@@ -34,13 +33,7 @@ def submit(
             planned = preview(client, file_or_preset, overrides or [])
             (print_json if as_json else print_preview)(planned)
             return
-        sweep = client.submit(file_or_preset, overrides or [])
-        if wait:
-            typer.echo(f"Waiting for {sweep.url}", err=True)
-            sweep.wait()
-        print_sweep(sweep, as_json, with_answer=wait)
-    if wait:
-        exit_unless_finished(sweep)
+        print_or_wait(client.submit(file_or_preset, overrides or []), as_json, wait)
 
 
 @app.command("list")
@@ -59,10 +52,25 @@ def list_sweeps(as_json: Json = False) -> None:
 
 
 @app.command()
-def show(sweep_id: int, as_json: Json = False) -> None:
+def show(
+    sweep_id: int,
+    metric: options.Metric = None,
+    goal: options.Goal = None,
+    summary: options.Summary = None,
+    tolerance: options.Tolerance = None,
+    hold: options.Hold = None,
+    as_json: Json = False,
+) -> None:
     """Show a sweep's state, and how much each parameter matters."""
+    question = {
+        "metric": metric,
+        "goal": goal,
+        "summary": summary,
+        "tolerance": tolerance,
+        "hold": hold,
+    }
     with Client() as client:
-        print_sweep(client.sweep(sweep_id), as_json, with_answer=True)
+        print_sweep(client.sweep(sweep_id), as_json, with_answer=True, question=question)
 
 
 @app.command()

@@ -1,12 +1,20 @@
 """Acting on a sweep."""
 
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
 
 from tsgd_api.routes.inputs import SWEEP_FILE, BaseUrl, Body, Id, Service
 from tsgd_sweep.contract.views import Adjustment, SweepView
-from tsgd_sweep.limits import MESSAGE_BYTES
+from tsgd_sweep.limits import MESSAGE_BYTES, RUNS
+from tsgd_sweep.planning import checking, sweepfile
 
 router = APIRouter(tags=["Control"])
+
+
+class Budget(BaseModel, extra="forbid"):
+    max_runs: int | None = Field(default=None, ge=1, le=RUNS)
 
 
 @router.post("/sweeps/{sweep_id}/pause")
@@ -50,9 +58,24 @@ def extend(sweep_id: Id, content: Body, service: Service, base_url: BaseUrl) -> 
     return service.status.sweep(sweep_id, base_url)
 
 
+@router.post("/sweeps/{sweep_id}/settle", **SWEEP_FILE)
+def settle(
+    sweep_id: Id,
+    content: Body,
+    query: Annotated[Budget, Query()],
+    service: Service,
+    base_url: BaseUrl,
+) -> SweepView:
+    """Add seeds where they decide a verdict, until all are settled. The body or the query can give
+    max_runs: how many runs the sweep may have in all."""
+    given = checking.parse_max_runs(sweepfile.read(content)) if content.strip() else None
+    service.control.settle(sweep_id, given or query.max_runs)
+    return service.status.sweep(sweep_id, base_url)
+
+
 @router.patch("/sweeps/{sweep_id}", max_body_size=MESSAGE_BYTES)
 def adjust(sweep_id: Id, changes: Adjustment, service: Service, base_url: BaseUrl) -> SweepView:
-    """Change its priority or its budget."""
+    """Change its priority, its budget, or what it is judged by."""
     service.control.adjust(sweep_id, changes)
     return service.status.sweep(sweep_id, base_url)
 

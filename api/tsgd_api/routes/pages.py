@@ -53,7 +53,7 @@ async def sweep_status(sweep_id: Id, request: Request) -> str:
 
 @router.get("/sweeps/{sweep_id}/parts/answer")
 def sweep_answer(sweep_id: Id, view: Viewed, service: Service, request: Request) -> HTMLResponse:
-    return _part(request, sweep_id, lambda: pages.answer(service.results(sweep_id), view))
+    return _part(request, sweep_id, lambda: pages.answer(view.of(service.results(sweep_id))))
 
 
 @router.get("/sweeps/{sweep_id}/parts/levels/{parameter}")
@@ -61,7 +61,7 @@ def sweep_levels(
     sweep_id: Id, parameter: str, view: Viewed, service: Service, request: Request
 ) -> HTMLResponse:
     return _part(
-        request, sweep_id, lambda: pages.levels(service.results(sweep_id), parameter, view)
+        request, sweep_id, lambda: pages.levels(view.of(service.results(sweep_id)), parameter)
     )
 
 

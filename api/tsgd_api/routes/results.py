@@ -13,11 +13,10 @@ from tsgd_api.sharing import shared
 from tsgd_dashboards import export
 from tsgd_dashboards.figures import curves, selection, style
 from tsgd_dashboards.figures.style import Figure
-from tsgd_dashboards.view import View
+from tsgd_dashboards.view import Reading, View
 from tsgd_sweep import limits
 from tsgd_sweep.analysis.sensitivity import sensitivity
 from tsgd_sweep.contract.findings import Sensitivity
-from tsgd_sweep.contract.metrics import Summary
 from tsgd_sweep.contract.views import Page
 from tsgd_sweep.errors import NotFound, quoted, suggest
 
@@ -34,9 +33,11 @@ class Comparison(View, frozen=True):
 
 
 @router.get("/sweeps/{sweep_id}/sensitivity")
-def get_sensitivity(sweep_id: Id, service: Service, summary: Summary | None = None) -> Sensitivity:
-    """How much each swept parameter matters."""
-    return sensitivity(service.results(sweep_id).summarised(summary))
+def get_sensitivity(
+    sweep_id: Id, reading: Annotated[Reading, Query()], service: Service
+) -> Sensitivity:
+    """How much each swept parameter matters. The query asks again, with no new training."""
+    return sensitivity(reading.of(service.results(sweep_id)))
 
 
 @router.get("/sweeps/{sweep_id}/figures")
@@ -69,7 +70,9 @@ def get_run_figure(run_id: Id, metric: str, view: Viewed, service: Service) -> F
 @router.get("/comparison/{metric:path}")
 def get_comparison(metric: str, wanted: Annotated[Comparison, Query()], service: Service) -> Figure:
     """The curves of several sweeps' best trials."""
-    return curves.of_sweeps({each: service.results(each) for each in wanted.sweep}, metric, wanted)
+    return curves.of_sweeps(
+        {each: wanted.of(service.results(each)) for each in wanted.sweep}, metric, wanted
+    )
 
 
 @router.get("/sweeps/{sweep_id}/export")
@@ -82,15 +85,17 @@ def list_exports(
 
 
 @router.get("/sweeps/{sweep_id}/export/{file}", response_class=StreamingResponse)
-def get_export(sweep_id: Id, file: str, service: Service, base_url: BaseUrl) -> Response:
+def get_export(
+    sweep_id: Id, file: str, view: Viewed, service: Service, base_url: BaseUrl
+) -> Response:
     """report.html, runs.csv, curves.csv, tables.md, tables.tex or sweep.yaml."""
     if file not in export.FILES:
         raise NotFound(f"There is no export {quoted(file)}. {suggest(file, export.FILES)}")
     media_type, write = export.FILES[file]
-    sweep, results = service.status.sweep(sweep_id, base_url), service.results(sweep_id)
+    sweep, results = service.status.sweep(sweep_id, base_url), view.of(service.results(sweep_id))
     runs, reader = functools.partial(service.status.all_runs, sweep_id), service.results
     content = write(
-        export.Exportable(sweep, results, runs, reader.how_trained, reader.records_as_text)
+        export.Exportable(sweep, results, view, runs, reader.how_trained, reader.records_as_text)
     )
     disposition = {"Content-Disposition": f'attachment; filename="sweep-{sweep_id}-{file}"'}
     return StreamingResponse(content, media_type=media_type, headers=disposition)

@@ -10,8 +10,9 @@ from tsgd_dashboards.figures.axes import mean_of_seeds, others, title_by
 from tsgd_dashboards.figures.style import Figure, Trace
 from tsgd_dashboards.view import View
 from tsgd_sweep.analysis.curves import Curve, curves_of, histories_of
+from tsgd_sweep.analysis.ranking import ranked
 from tsgd_sweep.analysis.results import Results, TrialResult
-from tsgd_sweep.analysis.slices import Slice, ranked
+from tsgd_sweep.analysis.slices import Slice, slice_along
 from tsgd_sweep.contract.labels import Labels
 from tsgd_sweep.contract.metrics import Record
 from tsgd_sweep.contract.views import RunDetail
@@ -60,7 +61,7 @@ def lines_of(results: Results, along: Slice) -> list[Line]:
 
 def by_value(results: Results, view: View, parameter: str | None, metric: str) -> Figure:
     """The paper's figures: a metric by epoch, with a line for each value."""
-    along = view.along(results, parameter)
+    along = slice_along(results, parameter)
     histories = (histories_of(results, trial) for trial in along.lines)
     lines = dict(zip(lines_of(results, along), histories, strict=True))
     notes = [_spread(along.lines, view)]

@@ -8,23 +8,25 @@ from tsgd_dashboards.figures.axes import ParameterAxis, others, title_by
 from tsgd_dashboards.figures.style import Figure, Trace
 from tsgd_dashboards.view import View
 from tsgd_sweep.analysis.results import Results
-from tsgd_sweep.analysis.seeds import estimate
+from tsgd_sweep.analysis.seeds import Estimate, estimate
 from tsgd_sweep.analysis.sensitivity import sensitivity
-from tsgd_sweep.analysis.slices import evenly
+from tsgd_sweep.analysis.slices import evenly, slice_along
 from tsgd_sweep.contract.findings import Interval
+from tsgd_sweep.contract.metrics import Kind
 
 MOST_INTERVALS = 40
 DOTS = {"type": "scatter", "mode": "markers"}
+MARGIN_AXIS = {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True}
 
 
-def result(results: Results, view: View, parameter: str) -> Figure:
+def result(results: Results, _: View, parameter: str) -> Figure:
     """The sweep's metric against one parameter: every seed, and their mean with its interval."""
-    spec, along = results.spec, view.along(results, parameter)
+    spec, along = results.spec, slice_along(results, parameter)
     axis, colours = ParameterAxis(results, parameter), style.colours_of(results, parameter)
     ended = [t for t in along.trials if t.diverged or any(r.value is not None for r in t.runs)]
-    trials = evenly(ended, max(2, style.MOST_MARKS // len(spec.seeds)))
+    trials = evenly(ended, max(2, style.MOST_MARKS // results.most_seeds))
     rows = [(axis.place(trial.point[parameter]), estimate(trial)) for trial in trials]
-    few, several_seeds = len(rows) <= MOST_INTERVALS, len(spec.seeds) > 1
+    few, several_seeds = len(rows) <= MOST_INTERVALS, results.most_seeds > 1
     means: Trace = DOTS | {
         "name": "Mean" if several_seeds else "Result",
         "x": [x for x, _ in rows],
@@ -44,13 +46,9 @@ def result(results: Results, view: View, parameter: str) -> Figure:
         }
         traces.insert(0, DOTS | seeds)
     if several_seeds and few:
-        margins = {"array": [row.margin for _, row in rows], "thickness": 1, "color": style.MUTED}
+        margins = mean_whiskers([row for _, row in rows], results.labels.kind(spec.metric.name))
         means |= {"name": "Mean, with its 95% interval", "error_y": margins}
-    if diverged := [x for x, row in rows if row.diverged]:
-        worst = 0.04 if spec.metric.goal == "maximize" else 0.96
-        marks = {"x": diverged, "y": [worst] * len(diverged), "yaxis": "y2", "hoverinfo": "name"}
-        name, cross = spec.workload.diverged_as.capitalize(), {"symbol": "x", "color": style.BAD}
-        traces.append(DOTS | marks | {"name": name, "marker": cross})
+    traces += diverged_marks(results, [x for x, row in rows if row.diverged])
     thinned = f"{len(trials):,} of {len(ended):,} trials. " if len(trials) < len(ended) else ""
     return style.figure(
         title_by(phrases.summary(spec.metric), results, along),
@@ -58,9 +56,20 @@ def result(results: Results, view: View, parameter: str) -> Figure:
         traces,
         xaxis=axis.layout(),
         yaxis=style.metric_axis(results.labels, spec.metric.name),
-        yaxis2={"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True},
+        yaxis2=MARGIN_AXIS,
         showlegend=len(traces) > 1,
     )
+
+
+def diverged_marks(results: Results, places: Sequence[float]) -> list[Trace]:
+    """Crosses along the bad edge of a figure, on its `MARGIN_AXIS`."""
+    worst = 0.04 if results.spec.metric.goal == "maximize" else 0.96
+    marks = {"x": places, "y": [worst] * len(places), "yaxis": "y2", "hoverinfo": "name"}
+    name, cross = (
+        results.spec.workload.diverged_as.capitalize(),
+        {"symbol": "x", "color": style.BAD},
+    )
+    return [DOTS | marks | {"name": name, "marker": cross}] if places else []
 
 
 def tornado(results: Results, _: View) -> Figure:
@@ -185,6 +194,10 @@ def _words_for_shares(results: Results) -> tuple[str, str, str]:
         return "Importance", "Descriptive only.", "Too few results yet"
     fit = f"Descriptive only: from a forest whose cross-validated R² is {found.surrogate_r2:.2f}."
     return "Importance", fit, "Withheld: the forest cannot predict these trials"
+
+
+def mean_whiskers(rows: Sequence[Estimate], kind: Kind) -> Trace:
+    return _whiskers([row.mean or 0 for row in rows], [row.interval(kind) for row in rows], 1)
 
 
 def _whiskers(sizes: Sequence[float], intervals: Sequence[Interval | None], scale: float) -> Trace:

@@ -7,7 +7,7 @@ from tsgd_dashboards import phrases
 from tsgd_dashboards.figures import style
 from tsgd_dashboards.figures.axes import ParameterAxis, mean_of_seeds, others, title_by
 from tsgd_dashboards.figures.curves import Line
-from tsgd_dashboards.figures.effects import DOTS
+from tsgd_dashboards.figures.effects import DOTS, mean_whiskers
 from tsgd_dashboards.figures.style import Figure, Trace
 from tsgd_dashboards.view import View
 from tsgd_sweep.analysis.results import Results
@@ -20,9 +20,9 @@ LEAST_SPAN = 0.01  # Of an accuracy's axis, so that a flat line looks flat.
 LIMIT = {"symbol": "circle-open", "size": 15, "color": style.BAD, "line": {"width": 1.5}}
 
 
-def by_value(results: Results, view: View, parameter: str, metric: str) -> Figure:
+def by_value(results: Results, _: View, parameter: str, metric: str) -> Figure:
     """A metric against a parameter. A grid has a line for each value of a second parameter."""
-    spec, held, axis = results.spec, view.held(results), ParameterAxis(results, parameter)
+    spec, held, axis = results.spec, results.held, ParameterAxis(results, parameter)
     free = [name for name in spec.swept if name != parameter and name not in held]
     second = next((n for n in free if len(values_of(results, n)) <= MOST_LINES), None)
     second = second if spec.strategy.is_crossed else None
@@ -32,12 +32,14 @@ def by_value(results: Results, view: View, parameter: str, metric: str) -> Figur
     traces: list[Trace] = []
     stopped: list[tuple[float, float]] = []
     for key, (value, colour) in enumerate(colours.items()):
-        along = slice_along(results, parameter, held | ({second: value} if second else {}))
-        trials = evenly(along.trials, max(MOST_LINES, MOST_RUNS // len(colours) // len(spec.seeds)))
+        along = slice_along(results, parameter, {second: value} if second else {})
+        trials = evenly(
+            along.trials, max(MOST_LINES, MOST_RUNS // len(colours) // results.most_seeds)
+        )
         places = [axis.place(trial.point[parameter]) for trial in trials]
         rows = [final_estimate(results, trial, metric) for trial in trials]
         name = results.labels.value(second, value) if second else "Mean"
-        whiskers = {"array": [row.margin for row in rows], "thickness": 1, "width": 2}
+        whiskers = mean_whiskers(rows, kind) | {"color": colour, "width": 2}
         traces.append(
             Line(key, name, colour).trace()
             | {"x": places, "y": [row.mean for row in rows], "marker": {"size": 7}}

@@ -8,6 +8,7 @@ from tsgd_dashboards.figures.curves import lines_of
 from tsgd_dashboards.figures.style import Figure
 from tsgd_dashboards.view import View
 from tsgd_sweep.analysis.results import Results
+from tsgd_sweep.analysis.slices import slice_along
 from tsgd_sweep.workloads.image.optimizers import schedule_of
 from tsgd_sweep.workloads.image.transition import K
 
@@ -15,8 +16,8 @@ from tsgd_sweep.workloads.image.transition import K
 SHARES = [(index / 60) ** 2 for index in range(61)]
 
 
-def schedules(results: Results, view: View, parameter: str | None) -> Figure:
-    along, traces = view.along(results, parameter), []
+def schedules(results: Results, _: View, parameter: str | None) -> Figure:
+    along, traces = slice_along(results, parameter), []
     for trial, line in zip(along.lines, lines_of(results, along), strict=True):
         params: dict[str, Any] = trial.params
         schedule = schedule_of(params)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from tsgd_dashboards.figures import curves, effects, finals, space
+from tsgd_dashboards.figures import bounds, curves, effects, finals, space
 from tsgd_dashboards.figures.schedules import schedules
 from tsgd_dashboards.figures.style import Figure
 from tsgd_dashboards.view import View
@@ -24,19 +24,23 @@ class Entry:
     parameter: str | None = None
 
 
-def metrics_of(results: Results) -> list[str]:
-    """The metrics that get figures: the first that the workload names, or that a run reported."""
-    spec = results.spec
+def reported_metrics(results: Results) -> list[str]:
+    """Those that a complete run reported, or until there is one, those that the workload names."""
 
     def reported() -> list[str]:
         ended = (run for trial in results.trials for run in trial.runs if run.state == "complete")
         records = (record for run in itertools.islice(ended, 1) for record in results.history(run))
-        names = dict.fromkeys(
-            name for record in records for name in record if name not in POSITIONS
-        )
-        return [*names][:MOST_UNNAMED]
+        return [
+            *dict.fromkeys(name for record in records for name in record if name not in POSITIONS)
+        ]
 
-    others = spec.workload.metrics[:3] or results.derived("reported", reported)
+    return results.derived("reported", reported) or results.spec.workload.metrics
+
+
+def metrics_of(results: Results) -> list[str]:
+    """The metrics that get figures."""
+    spec = results.spec
+    others = spec.workload.metrics[:3] or reported_metrics(results)[:MOST_UNNAMED]
     return list(dict.fromkeys([spec.metric.name, *others]))
 
 
@@ -60,6 +64,7 @@ def figures(results: Results) -> dict[str, Entry]:
             )
     sampled, several = spec.strategy.is_sampled, len(spec.swept) > 1
     overview = {
+        "settling": (spec.max_runs is not None, bounds.settling),
         "history": (True, space.history),
         "tornado": (several, effects.tornado),
         # A grid with infeasible cells has no shares: they would depend on the order of its terms.
@@ -69,11 +74,14 @@ def figures(results: Results) -> dict[str, Entry]:
     }
     # The first leads the page. Without curves, that is the map, as SVMs' users know it.
     names = sorted(spec.strategy.figures, key=lambda name: spec.workload.curves or name != "map")
-    return entries | {name: Entry(overview[name][1]) for name in names if overview[name][0]}
+    offered = ((name, *overview[name]) for name in ["settling", *names])
+    return entries | {name: Entry(plot) for name, is_offered, plot in offered if is_offered}
 
 
 def draw(results: Results, name: str, view: View | None = None) -> Figure:
-    entries, view = figures(results), view or View()
+    """The figures of the sweep's own metric stay on offer when a reader asks for another."""
+    asked = (view := view or View()).of(results)
+    entries = figures(results) | figures(asked)
     if name not in entries:
         raise NotFound(f"This sweep has no figure {quoted(name)}. {suggest(name, entries)}")
-    return entries[name].plot(results.summarised(view.summary), view)
+    return entries[name].plot(asked, view)

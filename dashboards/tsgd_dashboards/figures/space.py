@@ -4,15 +4,18 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from tsgd_dashboards import phrases
+from tsgd_dashboards import answers, phrases
 from tsgd_dashboards.figures import style
 from tsgd_dashboards.figures.axes import ParameterAxis
-from tsgd_dashboards.figures.effects import DOTS
+from tsgd_dashboards.figures.effects import DOTS, MARGIN_AXIS, diverged_marks
 from tsgd_dashboards.figures.style import Figure, Trace
 from tsgd_dashboards.view import View
 from tsgd_sweep.analysis.outcomes import outcomes_of
+from tsgd_sweep.analysis.ranking import ranked
 from tsgd_sweep.analysis.results import Results, TrialResult
-from tsgd_sweep.analysis.slices import evenly, ranked, values_of
+from tsgd_sweep.analysis.sensitivity import sensitivity
+from tsgd_sweep.analysis.slices import evenly, slice_along, values_of
+from tsgd_sweep.analysis.standings import near_best_trials
 from tsgd_sweep.errors import Infeasible
 from tsgd_sweep.planning.spec import Spec
 
@@ -29,10 +32,10 @@ def mapped_pair(spec: Spec) -> tuple[str, str]:
     return first, second
 
 
-def heat_map(results: Results, view: View) -> Figure:
+def heat_map(results: Results, _: View) -> Figure:
     """A grid's cells. Any further parameter is held."""
     across, up = mapped_pair(results.spec)
-    held = {name: value for name, value in view.along(results, across).held.items() if name != up}
+    held = {name: value for name, value in slice_along(results, across).held.items() if name != up}
     x, y = (ParameterAxis(results, name, categories=True) for name in (across, up))
     cells = {
         (x.place(trial.point[across]), y.place(trial.point[up])): trial
@@ -51,13 +54,17 @@ def heat_map(results: Results, view: View) -> Figure:
     z = [[cells[i, j].value if (i, j) in cells else None for i in columns] for j in rows]
     scale = _colour_scale(results, "z")
     heat = {"type": "heatmap", "x": [*columns], "y": [*rows], "z": z, "xgap": 2, "ygap": 2}
+    known = [value for row in z for value in row if value is not None]
+    margin = (max(known) - min(known)) / 10 if known else None  # For the digits that differ.
     heat |= {
-        "text": [[results.labels.result(v, metric) * (v is not None) for v in row] for row in z]
+        "text": [
+            [results.labels.result(v, metric, margin) * (v is not None) for v in row] for row in z
+        ]
     }
     heat |= {"hovertemplate": "%{text}<extra></extra>", "hoverongaps": False}
     if len(cells) <= MOST_LABELLED_CELLS:
         heat |= {"texttemplate": "%{text}", "textfont": {"size": 11}}
-    near = _near_best(results, list(cells.values()))
+    near = near_best_trials(results)
     outline = [(-0.47, -0.47), (0.47, -0.47), (0.47, 0.47), (-0.47, 0.47), (-0.47, -0.47), None]
     boxes = [
         corner and (i + corner[0], j + corner[1])
@@ -67,7 +74,7 @@ def heat_map(results: Results, view: View) -> Figure:
     ]
     diverged = [place for place, trial in cells.items() if trial.diverged]
     marks = [
-        _marks("Within tolerance of the best", boxes)
+        _marks(_near_name(results), boxes)
         | {"mode": "lines", "line": {"color": RING["color"], "width": 3}},
         _marks(results.spec.workload.diverged_as.capitalize(), diverged) | {"marker": CROSS},
         _marks("Infeasible", missing)
@@ -76,7 +83,7 @@ def heat_map(results: Results, view: View) -> Figure:
     return style.figure(
         _map_title(results, across, up),
         f"At {results.labels.settings(held, held)}." if held else "",
-        [heat | scale, *(trace for trace in marks if trace["x"])] if near or diverged else [],
+        [heat | scale, *(trace for trace in marks if trace["x"])] if known or diverged else [],
         xaxis=x.layout() | {"showgrid": False},
         yaxis=y.layout() | {"showgrid": False},
         showlegend=True,
@@ -90,7 +97,7 @@ def scatter_map(results: Results, _: View) -> Figure:
     ended = evenly(
         [t for t in ranked(results) if t.diverged or t.value is not None], style.MOST_MARKS
     )
-    complete, near = [t for t in reversed(ended) if not t.diverged], _near_best(results, ended)
+    complete, near = [t for t in reversed(ended) if not t.diverged], near_best_trials(results)
 
     def at(trials: Sequence[TrialResult]) -> list[tuple[float, float] | None]:
         return [(x.place(trial.point[across]), y.place(trial.point[up])) for trial in trials]
@@ -109,7 +116,7 @@ def scatter_map(results: Results, _: View) -> Figure:
                 f"Trial {t.number}: {results.labels.result(t.value, metric)}" for t in complete
             ]
         },
-        _marks("Within tolerance of the best", at([t for t in complete if t.number in near]))
+        _marks(_near_name(results), at([t for t in complete if t.number in near]))
         | {"marker": RING | {"size": size + 6}},
         _marks(
             results.spec.workload.diverged_as.capitalize(),
@@ -190,15 +197,19 @@ def history(results: Results, _: View) -> Figure:
     records += [(ended[-1][0], records[-1][1])] if ended else []
     dots = {"marker": {"color": style.faded(style.MUTED, 0.7), "size": 5}, "hoverinfo": "x+y"}
     steps = {"mode": "lines", "line": {"shape": "hv", "color": style.ACCENT}, "hoverinfo": "y"}
+    diverged = [trial.number for trial in results.trials if trial.diverged]
+    stopped = f", and {len(diverged):,} {results.spec.workload.diverged_as}" if diverged else ""
     return style.figure(
         "Search history",
-        f"{phrases.count(len(ended), 'complete trial')}.",
+        f"{phrases.count(len(ended), 'trial')} with a result{stopped}.",
         [
             _marks("Trial", evenly(ended, style.MOST_MARKS)) | dots,
             _marks("Best so far", records) | steps,
+            *diverged_marks(results, evenly(diverged, style.MOST_MARKS)),
         ],
         xaxis=style.axis("Trial"),
         yaxis=style.metric_axis(results.labels, metric.name),
+        yaxis2=MARGIN_AXIS,
         showlegend=True,
     )
 
@@ -208,10 +219,9 @@ def _map_title(results: Results, across: str, up: str) -> str:
     return f"{phrases.summary(results.spec.metric)} by {pair}"
 
 
-def _near_best(results: Results, trials: Sequence[TrialResult]) -> set[int]:
-    sign, tolerance = results.spec.metric.sign, outcomes_of(results).tolerance
-    best = max((sign * t.value for t in results.trials if t.value is not None), default=0.0)
-    return {t.number for t in trials if t.value is not None and best - sign * t.value <= tolerance}
+def _near_name(results: Results) -> str:
+    is_shown = answers.has_standings(sensitivity(results))
+    return "Shown to be near the best" if is_shown else "Within tolerance of the best"
 
 
 def _colour_scale(results: Results, kind: str) -> dict[str, Any]:

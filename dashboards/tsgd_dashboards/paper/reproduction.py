@@ -75,5 +75,5 @@ def assess(results: Results, parameter: str, claim: PaperClaim) -> tuple[Standin
     if claim.better is None:
         holds = effect.verdict == "insensitive"
     else:
-        holds = effect.verdict == "sensitive" and effect.near_best[:1] == [claim.better]
+        holds = effect.verdict == "sensitive" and effect.better == claim.better
     return "supported" if holds else "contradicted", found

@@ -1,5 +1,6 @@
 // A sweep's buttons and forms.
 import { ask } from "./live.js";
+import { isChanged, question } from "./question.js";
 
 const { api } = document.getElementById("sweep").dataset;
 const problem = document.querySelector("#change [role=alert]");
@@ -31,15 +32,27 @@ async function act(button, path, options, then = () => {}) {
 
 // More seeds or values can mean other figures and controls.
 const reload = () => location.reload();
+const showAsStored = () => location.assign(location.pathname);
+const adjustment = (changes) => ({
+  method: "PATCH",
+  headers: { "Content-Type": "application/json" },
+  body: JSON.stringify(changes),
+});
 const AFTER = {
-  extend: reload,
   rerun: async (reply) => location.assign(`/sweeps/${(await reply.json()).id}`),
 };
 
 document.addEventListener("click", ({ target }) => {
-  const { action, body, confirm: question } = target.dataset;
-  if (action && (!question || confirm(question))) {
-    act(target, `/${action}`, { method: "POST", body }, AFTER[action]);
+  const { action, confirm: warning } = target.dataset;
+  if (action && (!warning || confirm(warning))) {
+    act(target, `/${action}`, { method: "POST" }, AFTER[action]);
+  } else if (target.id === "keep") {
+    act(target, "", adjustment(question()), showAsStored);
+  } else if (target.id === "settle") {
+    // It settles the question that the reader sees, so that is stored first.
+    const settle = () => act(target, "/settle", { method: "POST" }, showAsStored);
+    if (isChanged()) act(target, "", adjustment(question()), settle);
+    else settle();
   } else if (target.id === "delete" && confirm("Delete this sweep and all its results?")) {
     act(target, "", { method: "DELETE" }, () => location.assign("/"));
   }
@@ -49,7 +62,6 @@ document.querySelector(".controls")?.addEventListener("submit", (event) => {
   event.preventDefault();
   const { more, priority, max_hours: hours } = event.target.elements;
   if (more) return act(event.submitter, "/extend", { method: "POST", body: more.value }, reload);
-  const body = JSON.stringify({ priority: priority.value, max_hours: hours.value || null });
-  const headers = { "Content-Type": "application/json" };
-  return act(event.submitter, "", { method: "PATCH", headers, body }, reload);
+  const changes = { priority: priority.value, max_hours: hours.value || null };
+  return act(event.submitter, "", adjustment(changes), reload);
 });

@@ -1,5 +1,6 @@
 // Keeps figures and parts current. A change marks panels stale; only those in view are fetched.
 import { ask, refreshPart, showOffline } from "./live.js";
+import { startQuestion } from "./question.js";
 
 const RETRY_MS = 2000;
 const view = document.getElementById("view");
@@ -80,7 +81,15 @@ if (view) {
       field.checked = field.selected = true;
     }
   }
+  const linkExports = () => {
+    for (const link of document.querySelectorAll("[data-export]")) {
+      link.search = new URLSearchParams(viewQuery());
+    }
+  };
+  startQuestion(kept);
+  linkExports();
   view.addEventListener("change", () => {
+    linkExports();
     for (const { name } of view.elements) kept.delete(name);
     for (const [key, value] of viewQuery()) kept.append(key, value);
     history.replaceState(null, "", `?${kept}`);

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from scipy.special import stdtrit
 
 from tsgd_sweep.contract.findings import Interval
+from tsgd_sweep.contract.metrics import Kind
 
 ALPHA = 0.05
 
@@ -32,3 +33,12 @@ def margin_of(values: Sequence[float], alpha: float = ALPHA) -> float | None:
 def interval_of(values: Sequence[float], alpha: float = ALPHA) -> Interval | None:
     margin = margin_of(values, alpha)
     return None if margin is None else (mean_of(values) - margin, mean_of(values) + margin)
+
+
+def result_interval(values: Sequence[float], kind: Kind) -> Interval | None:
+    """The interval of a mean result, cut off where the metric cannot go."""
+    return clipped(interval_of(values), kind.bounds_around(max(values)))
+
+
+def clipped(interval: Interval | None, bounds: Interval) -> Interval | None:
+    return interval and (max(interval[0], bounds[0]), min(interval[1], bounds[1]))

@@ -1,17 +1,20 @@
 """The results that can be compared, as a matrix of trials by seeds."""
 
 import functools
+import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from tsgd_sweep.analysis.gaps import Counts, Flags, Floats
 from tsgd_sweep.analysis.results import Results, TrialResult
+from tsgd_sweep.contract.findings import Interval
+from tsgd_sweep.contract.metrics import Kind
+from tsgd_sweep.contract.views import OPEN
 
-Floats = NDArray[np.float64]
 HAS_RESULT = ("complete", "diverged")
-UNFINISHED = ("queued", "running", "cancelled")
 # Finite results can be far enough out to overflow a variance, and are then as bad as any.
 LARGEST = 1e60
 CURVES_COMPARED = 5  # Trials, and seeds of each.
@@ -19,33 +22,61 @@ CURVES_COMPARED = 5  # Trials, and seeds of each.
 
 @dataclass(frozen=True)
 class Outcomes:
-    trials: Sequence[TrialResult]
-    values: Floats  # NaN where a run diverged.
+    trials: Sequence[TrialResult]  # Those with a result.
+    values: Floats  # NaN where a trial lacks the seed, and where a run diverged.
+    diverged: Flags
     sign: int
+    kind: Kind
     tolerance: float
     identical_seeds: int = 0  # How many seeds its single column stands for.
 
-    @property
-    def seeds(self) -> int:
-        return int(self.values.shape[1])
-
-    @property
-    def finite(self) -> NDArray[np.bool_]:
-        """For each trial, whether none of its runs diverged."""
-        return np.asarray(~np.isnan(self.values).any(axis=1))
+    @functools.cached_property
+    def ended(self) -> Flags:
+        return np.asarray(self.diverged | ~np.isnan(self.values))
 
     @functools.cached_property
-    def order(self) -> list[int]:
-        """The rows of the trials that never diverged, best first, for words and figures."""
-        rows = np.flatnonzero(self.finite)
-        means = self.sign * self.values[rows].mean(axis=1)
-        return list(rows[np.argsort(-means, kind="stable")].tolist())
+    def counts(self) -> Counts:
+        """How many seeds each trial has."""
+        return np.asarray(self.ended.sum(axis=1))
 
-    def filled(self) -> Floats:
-        """The values, with each diverged run counted as the worst result that any run had."""
-        known = self.values[~np.isnan(self.values)]
-        worst = self.sign * (self.sign * known).min() if known.size else 0.0
-        return np.where(np.isnan(self.values), worst, self.values)
+    @property
+    def most_seeds(self) -> int:
+        return int(self.counts.max(initial=0))
+
+    @functools.cached_property
+    def finite(self) -> Flags:
+        """For each trial, whether none of its runs diverged."""
+        return np.asarray(~self.diverged.any(axis=1))
+
+    @functools.cached_property
+    def scores(self) -> Floats:
+        """The values, signed so that more is better, of the trials that never diverged."""
+        return np.where(self.finite[:, None], self.sign * self.values, np.nan)
+
+    @functools.cached_property
+    def means(self) -> Floats:
+        """Of each trial, with a diverged run counted as the worst result that any run had."""
+        return np.asarray(np.nansum(self._filled, axis=1) / self.counts)
+
+    @functools.cached_property
+    def balanced(self) -> Floats:
+        """The seeds that every trial has, with diverged runs counted as in `means`."""
+        return self._filled[:, self.ended.all(axis=0)]
+
+    @functools.cached_property
+    def widest_gap(self) -> float:
+        """By how much two results can differ at all."""
+        low, high = self.kind.bounds_around(np.fmax.reduce(self.values, None, initial=-math.inf))
+        return high - low
+
+    def possible(self, low: float, high: float) -> Interval:
+        """An interval of a difference between results, cut off where that cannot go."""
+        return max(float(low), -self.widest_gap), min(float(high), self.widest_gap)
+
+    @functools.cached_property
+    def _filled(self) -> Floats:
+        worst = self.sign * np.fmin.reduce(self.sign * self.values, None, initial=LARGEST)
+        return np.where(self.diverged, 0.0 if np.isnan(self.values).all() else worst, self.values)
 
 
 def outcomes_of(results: Results) -> Outcomes:
@@ -53,31 +84,45 @@ def outcomes_of(results: Results) -> Outcomes:
 
 
 def _collect(results: Results) -> Outcomes:
-    """On the seeds that the trials have in common, so that an answer grows a seed at a time. A
-    trial that lacks one of them, as after a failure, is left out."""
-    spec = results.spec
-    ended = (sum(run.state not in UNFINISHED for run in trial.runs) for trial in results.trials)
-    seeds = spec.seeds[: spec.enough_seeds([count for count in ended if count])]
-    # A trial may be planned with fewer seeds than others. Pruned ones enter no analysis anyway.
-    kept = (trial for trial in results.trials if all(run.state != "pruned" for run in trial.runs))
-    shared = set(seeds).intersection(*({run.seed for run in trial.runs} for trial in kept))
-    seeds = [seed for seed in seeds if seed in shared] or seeds
-    trials, rows = [], []
+    """A trial's runs count in the order of their seeds, up to the first that is still open. Runs
+    that diverge or stop early end first, and would otherwise be counted first."""
+    trials: list[TrialResult] = []
+    columns: dict[int, int] = {}
+    cells: list[tuple[int, int]] = []
+    found: list[float | None] = []
     for trial in results.trials:
-        by_seed = {run.seed: run.value for run in trial.runs if run.state in HAS_RESULT}
-        if all(seed in by_seed for seed in seeds):
+        ended = itertools.takewhile(lambda run: run.state not in OPEN, trial.runs)
+        runs = [run for run in ended if run.state in HAS_RESULT]
+        if runs and all(run.state != "pruned" for run in trial.runs):
+            cells += [(len(trials), columns.setdefault(run.seed, len(columns))) for run in runs]
+            found += [run.value for run in runs]
             trials.append(trial)
-            rows.append([by_seed[seed] for seed in seeds])
-    values = np.array(rows, dtype=np.float64).reshape(len(rows), len(seeds)).clip(-LARGEST, LARGEST)
-    identical = len(seeds) if _seeds_change_nothing(results, trials, values) else 0
-    values = values[:, :1] if identical else values
-    return Outcomes(trials, values, spec.metric.sign, _tolerance(results, values), identical)
+    places = tuple(np.array(cells, dtype=np.intp).reshape(-1, 2).T)
+    values = np.full((len(trials), max(1, len(columns))), np.nan)
+    values[places] = np.array(found, dtype=np.float64).clip(-LARGEST, LARGEST)
+    diverged = np.zeros(values.shape, dtype=np.bool_)
+    diverged[places] = np.isnan(values[places])
+    identical = len(columns) if _seeds_change_nothing(results, trials, values, diverged) else 0
+    if identical:
+        values = np.fmax.reduce(values, 1, keepdims=True)
+        diverged = np.isnan(values)
+    metric = results.spec.metric
+    kind = results.labels.kind(metric.name)
+    tolerance = results.spec.tolerance
+    if tolerance is None:
+        means = np.nanmean(values[~diverged.any(axis=1)], axis=1)
+        tolerance = _usual_tolerance(kind, metric.sign * means)
+    return Outcomes(trials, values, diverged, metric.sign, kind, tolerance, identical)
 
 
-def _seeds_change_nothing(results: Results, trials: Sequence[TrialResult], values: Floats) -> bool:
+def _seeds_change_nothing(
+    results: Results, trials: Sequence[TrialResult], values: Floats, diverged: Flags
+) -> bool:
     """Such runs are one run repeated, and would pass for a measurement without any noise."""
-    complete = np.flatnonzero(~np.isnan(values).all(axis=1))
-    if values.shape[1] < 2 or not complete.size or np.ptp(values[complete], axis=1).any():
+    finished = (~np.isnan(values)).sum(axis=1)
+    complete = np.flatnonzero(finished > 1)
+    differ = np.fmax.reduce(values, 1) > np.fmin.reduce(values, 1)
+    if not complete.size or differ.any() or diverged[finished > 0].any():
         return False
     # Results can also be equal where the curves differ, as when every run reaches 100%.
     metric = results.spec.metric.name
@@ -89,32 +134,18 @@ def _seeds_change_nothing(results: Results, trials: Sequence[TrialResult], value
     return True
 
 
-def _tolerance(results: Results, values: Floats) -> float:
-    """Unless the sweep file says: that of the metric's kind, or 1% of the best result."""
-    metric = results.spec.metric
-    if results.spec.tolerance is not None:
-        return results.spec.tolerance
-    means = [mean for mean in values.mean(axis=1).tolist() if not np.isnan(mean)]
-    best = abs(max((metric.sign * mean for mean in means), default=0.0))
-    usual = results.labels.kind(metric.name).tolerance
-    return usual if usual and best <= 1 else float(best / 100)
+def _usual_tolerance(kind: Kind, scores: Floats) -> float:
+    """That of the metric's kind, or 1% of the best result. A best result near 0, as a loss can
+    be, says nothing of the scale, so it is at least 0.1% of the median trial's."""
+    best, typical = (abs(scores.max()), np.median(np.abs(scores))) if scores.size else (0, 0)
+    if kind.tolerance and best <= 1:
+        return kind.tolerance
+    return float(max(best / 100, typical / 1000))
 
 
-@dataclass(frozen=True)
-class Noise:
+def noise_variance(values: Floats) -> float:
     """What is left of the results once each trial's and each seed's own mean is taken out."""
-
-    variance: float
-    df: float
-
-    @classmethod
-    def of(cls, values: Floats) -> "Noise":
-        trials, seeds = values.shape
-        residuals = values - values.mean(axis=1, keepdims=True)
-        squares = ((residuals - residuals.mean(axis=0)) ** 2).sum(axis=1)
-        full_df = (trials - 1) * (seeds - 1)
-        if not squares.any():
-            return cls(0.0, max(1, full_df))
-        # Satterthwaite: where one trial is far noisier than the rest, it alone is the estimate.
-        effective = (seeds - 1) / ((squares / squares.sum()) ** 2).sum()
-        return cls(float(squares.sum() / full_df), float(min(full_df, effective)))
+    trials, seeds = values.shape
+    residuals = values - values.mean(axis=1, keepdims=True)
+    squares = ((residuals - residuals.mean(axis=0)) ** 2).sum()
+    return float(squares / max(1, (trials - 1) * (seeds - 1)))

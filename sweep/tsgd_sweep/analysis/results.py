@@ -2,16 +2,21 @@
 
 import functools
 import statistics
-from collections.abc import Callable, Hashable, Sequence
+import threading
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from cachetools import LRUCache
+
 from tsgd_sweep.contract.labels import Labels
-from tsgd_sweep.contract.metrics import Record, Summary
+from tsgd_sweep.contract.metrics import Metric, Question, Record
 from tsgd_sweep.contract.parameters import Params
-from tsgd_sweep.contract.views import Best, RunState, T
+from tsgd_sweep.contract.views import RunState, T
+from tsgd_sweep.errors import InvalidInput, quoted, suggest
 from tsgd_sweep.planning.pins import Pins
-from tsgd_sweep.planning.spec import Spec
+from tsgd_sweep.planning.questions import asking
+from tsgd_sweep.planning.spec import Judgement, Spec
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +25,6 @@ class RunResult:
     seed: int
     state: RunState
     value: float | None
-    other_value: float | None = None  # Under the summary that the sweep does not use.
     test_value: float | None = None
 
 
@@ -33,17 +37,13 @@ class TrialResult:
 
     @property
     def value(self) -> float | None:
-        """The mean over its seeds, once all are complete."""
+        """The mean of its complete runs. A trial that diverged or was pruned has none: the mean
+        of the seeds that survived would flatter it."""
         values = [run.value for run in self.runs if run.value is not None]
-        return statistics.mean(values) if len(values) == len(self.runs) else None
-
-    @property
-    def best(self) -> Best:
-        """As the best trial is reported: with its means over the seeds that have a value."""
-        values = [run.value for run in self.runs if run.value is not None]
-        tested = [run.test_value for run in self.runs if run.test_value is not None]
-        mean, test_mean = statistics.mean(values), statistics.mean(tested) if tested else None
-        return Best(trial=self.number, params=self.params, value=mean, test_value=test_mean)
+        stopped = any(run.state in ("diverged", "pruned") for run in self.runs)
+        if stopped or not values:
+            return None
+        return values[0] if len(values) == 1 else statistics.mean(values)
 
     @property
     def diverged(self) -> int:
@@ -58,11 +58,21 @@ class Results:
     history: Callable[[RunResult], Sequence[Record]]
     final: bool = True
     pins: Pins = field(default_factory=Pins)
+    # By any metric, for the id of each complete run that reported it.
+    judgements: Callable[[Metric], Mapping[int, Judgement]] = lambda _: {}
+    held: Params = field(default_factory=dict)  # The values that a reader has asked to hold.
     _derived: dict[Hashable, Any] = field(default_factory=dict, init=False)
+    _asked: LRUCache[Hashable, "Results"] = field(default_factory=lambda: LRUCache(8), init=False)
+    _asking: threading.Lock = field(default_factory=threading.Lock, init=False)
 
     @functools.cached_property
     def labels(self) -> Labels:
         return self.spec.labels
+
+    @functools.cached_property
+    def most_seeds(self) -> int:
+        """That any trial has, ended or not."""
+        return max((len(trial.runs) for trial in self.trials), default=len(self.spec.seeds))
 
     def derived(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Computed once for these results, which stand until a run changes its state."""
@@ -71,20 +81,33 @@ class Results:
         found: T = self._derived[key]
         return found
 
-    def summarised(self, summary: Summary | None) -> "Results":
-        """The same runs, judged by their last or by their best record."""
-        if summary in (None, self.spec.metric.summary):
+    def asked(self, question: Question, held: Params | None = None) -> "Results":
+        """The same runs, judged in another way."""
+        spec, held = asking(self.spec, question), held or {}
+        if spec.aim == self.spec.aim and held == self.held:
             return self
+        with self._asking:
+            if (key := (spec.aim, *held.items())) not in self._asked:
+                same = spec.metric == self.spec.metric
+                trials = self.trials if same else self._judged_by(spec.metric)
+                self._asked[key] = replace(self, spec=spec, trials=trials, held=held)
+            return self._asked[key]
 
-        def swap(trial: TrialResult) -> TrialResult:
-            runs = [
-                replace(run, value=run.other_value, other_value=run.value, test_value=None)
-                for run in trial.runs
-            ]
-            return replace(trial, runs=runs)
+    def _judged_by(self, metric: Metric) -> list[TrialResult]:
+        found = self.judgements(metric)
+        runs = (run for trial in self.trials for run in trial.runs)
+        if not found and (first := next((run for run in runs if run.state == "complete"), None)):
+            names = dict.fromkeys(name for record in self.history(first) for name in record)
+            problem = f"no run has reported {quoted(metric.name)}. {suggest(metric.name, names)}"
+            raise InvalidInput("metric", problem)
 
-        metric = self.spec.metric.model_copy(update={"summary": summary})
-        spec = self.spec.model_copy(update={"metric": metric})
-        return self.derived(
-            "other summary", lambda: replace(self, spec=spec, trials=[*map(swap, self.trials)])
-        )
+        def judged(run: RunResult) -> RunResult:
+            if run.state != "complete":
+                return run
+            if run.id not in found:
+                return RunResult(run.id, run.seed, "failed", None)
+            value, test_value = found[run.id]
+            state: RunState = "diverged" if value is None else "complete"
+            return RunResult(run.id, run.seed, state, value, test_value)
+
+        return [replace(trial, runs=[*map(judged, trial.runs)]) for trial in self.trials]

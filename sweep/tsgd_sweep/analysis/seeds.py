@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from tsgd_sweep.analysis.intervals import margin_of, mean_of
+from tsgd_sweep.analysis.intervals import margin_of, mean_of, result_interval
 from tsgd_sweep.analysis.results import Results, RunResult, TrialResult
-from tsgd_sweep.contract.metrics import Metric
+from tsgd_sweep.contract.findings import Interval
+from tsgd_sweep.contract.metrics import Kind, Metric
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,9 @@ class Estimate:
     seeds: int
     mean: float | None
     margin: float | None  # Half of the 95% t interval.
+
+    def interval(self, kind: Kind) -> Interval | None:
+        return None if self.mean is None else result_interval(self.values, kind)
 
 
 def estimate(

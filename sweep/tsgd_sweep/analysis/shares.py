@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tsgd_sweep.analysis.outcomes import Noise, Outcomes
+from tsgd_sweep.analysis.outcomes import Outcomes, noise_variance
 from tsgd_sweep.analysis.results import Results
 from tsgd_sweep.contract.findings import Sensitivity
 
@@ -16,13 +16,13 @@ def add_grid_shares(found: Sensitivity, results: Results, outcomes: Outcomes) ->
     }
     places = {name: {value: place for place, value in enumerate(tried[name])} for name in tried}
     shape = tuple(map(len, places.values()))
-    filled = outcomes.filled()
-    if math.prod(shape) != len(filled) or not shape or np.ptp(filled) == 0:
+    filled = outcomes.balanced
+    if math.prod(shape) != len(filled) or not shape or not filled.size or np.ptp(filled) == 0:
         return
     cells = np.empty(shape)
     for trial, mean in zip(outcomes.trials, filled.mean(axis=1), strict=True):
         cells[tuple(places[name][trial.point[name]] for name in places)] = mean
-    total, noise = filled.var() * filled.size, Noise.of(filled).variance
+    total, noise = filled.var() * filled.size, noise_variance(filled)
 
     def share(squares: float, df: float) -> float:
         """A share of the variance, less what noise explains, so an inert parameter gets about 0."""
@@ -36,5 +36,5 @@ def add_grid_shares(found: Sensitivity, results: Results, outcomes: Outcomes) ->
         effect.first_order = share(main, shape[axis] - 1)
         all_terms = share(with_interactions, cells.size - cells.size / shape[axis])
         effect.total_order = max(effect.first_order, all_terms)
-    if outcomes.seeds > 1:
+    if filled.shape[1] > 1:
         found.noise_share = 1 - share(cells.var() * filled.size, cells.size - 1)

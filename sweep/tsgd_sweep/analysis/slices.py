@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tsgd_sweep.analysis.outcomes import outcomes_of
+from tsgd_sweep.analysis.ranking import ranked
 from tsgd_sweep.analysis.results import Results, TrialResult
-from tsgd_sweep.analysis.seeds import estimate
 from tsgd_sweep.contract.parameters import Params, Value
 from tsgd_sweep.contract.views import T
 
@@ -24,9 +23,12 @@ class Slice:
 
 
 def slice_along(results: Results, parameter: str | None, hold: Params | None = None) -> Slice:
-    """Holds the other parameters as in `hold`, or else the baseline, or else the best trial."""
-    key = ("slice", parameter, *(hold or {}).items())
-    return results.derived(key, lambda: _slice(results, parameter, hold or {}))
+    """Holds the other parameters as in `hold`, or as the reader has asked, or else as in the
+    baseline or the best trial."""
+    held = results.held | (hold or {})
+    return results.derived(
+        ("slice", parameter, *held.items()), lambda: _slice(results, parameter, held)
+    )
 
 
 def _slice(results: Results, parameter: str | None, hold: Params) -> Slice:
@@ -62,23 +64,6 @@ def values_of(results: Results, parameter: str) -> list[Value]:
 
 def numeric(values: Sequence[Value]) -> bool:
     return all(type(value) in (int, float) for value in values)
-
-
-def ranked(results: Results) -> list[TrialResult]:
-    """Best first: the trials that the answer compares, then others with a value, then the rest."""
-
-    def rank(trial: TrialResult) -> tuple[bool, float]:
-        if (mean := estimate(trial).mean) is None:
-            return True, not any(run.state == "running" for run in trial.runs)
-        return False, -results.spec.metric.sign * mean
-
-    def compute() -> list[TrialResult]:
-        outcomes = outcomes_of(results)
-        compared = {outcomes.trials[row].number: outcomes.trials[row] for row in outcomes.order}
-        others = (trial for trial in results.trials if trial.number not in compared)
-        return [*compared.values(), *sorted(others, key=rank)]
-
-    return results.derived("ranked", compute)
 
 
 def evenly(items: Sequence[T], most: int) -> Sequence[T]:

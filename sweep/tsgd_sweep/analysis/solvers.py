@@ -42,7 +42,7 @@ def solver_choices(results: Results, outcomes: Outcomes) -> list[SolverChoice]:
 
 
 def _choose(results: Results, outcomes: Outcomes, both: Sequence[tuple[int, int]]) -> SolverChoice:
-    scores = outcomes.sign * outcomes.values.mean(axis=1)
+    scores = outcomes.sign * outcomes.means
     best = max(range(len(both)), key=lambda place: max(scores[row] for row in both[place]))
 
     def finals(trials: Sequence[TrialResult], metric: str) -> list[float]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from pydantic import PrivateAttr
 
@@ -90,9 +90,13 @@ class Sweep(SweepView):
         """Add `seeds` (how many more, or which), more `trials`, or `parameters`' values."""
         return self._act("POST", "/extend", json=more, timeout=600)
 
-    def adjust(self, **changes: float | None) -> Self:
-        """Change its `priority` or its `max_hours`."""
-        return self._act("PATCH", "", json=changes)
+    def settle(self, max_runs: int | None = None) -> Self:
+        """Add seeds where they decide a verdict, until all are settled or it has `max_runs`."""
+        return self._act("POST", "/settle", params=_query({"max_runs": max_runs}), timeout=600)
+
+    def adjust(self, **changes: float | str | None) -> Self:
+        """Change its `priority`, `max_hours`, `metric`, `goal`, `summary` or `tolerance`."""
+        return self._act("PATCH", "", json=changes, timeout=600)
 
     def delete(self) -> None:
         self._connection.request("DELETE", self._route, timeout=600)
@@ -113,27 +117,31 @@ class Sweep(SweepView):
             rows.append(row | {f"params.{k}" if k in row else k: v for k, v in run.params.items()})
         return pandas.DataFrame(rows)
 
-    def sensitivity(self, summary: Summary | None = None) -> Sensitivity:
-        query = {"summary": summary} if summary else {}
+    def sensitivity(self, summary: Summary | None = None, **question: Any) -> Sensitivity:
+        """The answer. `summary`, `metric`, `goal`, `tolerance` and `hold` ask it anew."""
+        query = _query(question | {"summary": summary})
         return self._connection.ask(Sensitivity, "GET", f"{self._route}/sensitivity", params=query)
 
     def figures(self) -> list[str]:
         return self._connection.all_of(f"{self._route}/figures", Page[str])
 
     def figure(self, name: str, **view: Any) -> "plotly.graph_objects.Figure":
-        """The page's own figure. `summary`, `smooth`, `seeds` and `hold` are its controls."""
+        """The page's own figure. It takes the options of `sensitivity`, `smooth` and `seeds`."""
         import plotly.graph_objects
 
         route = f"{self._route}/figures/{quote(name, safe='')}"
         figure = plotly.graph_objects.Figure(
-            self._connection.request("GET", route, params=view).json()
+            self._connection.request("GET", route, params=_query(view)).json()
         )
         return figure.update_layout(template="none")
 
-    def export(self, folder: Path | str) -> None:
-        """Save its report, runs, curves, tables and sweep file."""
+    def export(self, folder: Path | str, **view: Any) -> None:
+        """Save its report, runs, curves, tables and sweep file. The options are `figure`'s."""
+        query = urlencode(_query(view), doseq=True)
         for name in self._connection.all_of(f"{self._route}/export", Page[str]):
-            self._connection.save(f"{self._route}/export/{name}", Path(folder, Path(name).name))
+            self._connection.save(
+                f"{self._route}/export/{name}?{query}", Path(folder, Path(name).name)
+            )
 
     @property
     def _route(self) -> str:
@@ -142,3 +150,10 @@ class Sweep(SweepView):
     def _act(self, method: str, action: str, **options: Any) -> Self:
         vars(self).update(self._connection.ask(SweepView, method, self._route + action, **options))
         return self
+
+
+def _query(options: dict[str, Any]) -> dict[str, Any]:
+    """`hold` can also be a dict of values by parameter."""
+    if isinstance(held := options.get("hold"), dict):
+        options = options | {"hold": [f"{name}={value}" for name, value in held.items()]}
+    return {key: value for key, value in options.items() if value is not None}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 from fractions import Fraction
 from typing import Literal
 
@@ -11,6 +12,8 @@ from tsgd_sweep.contract.metrics import Kind, KindName, kind_of
 from tsgd_sweep.contract.parameters import Params, Value
 
 MISSING = "–"
+Rounding = Literal["nearest", "down", "up"]
+ROUNDINGS = {"nearest": ROUND_HALF_EVEN, "down": ROUND_FLOOR, "up": ROUND_CEILING}
 
 
 def gamma_text(number: float) -> str:
@@ -67,11 +70,28 @@ class Labels(BaseModel, frozen=True):
     def kind(self, metric: str) -> Kind:
         return kind_of(metric, self.kinds)
 
-    def result(self, number: float | None, metric: str) -> str:
+    def result(self, number: float | None, metric: str, margin: float | None = None) -> str:
+        """With a `margin`, down to the second digit of that."""
         if number is None:
             return MISSING
-        is_percent = (kind := self.kind(metric)).is_percent and abs(number) <= kind.bounds[1]
-        return f"{number:.2%}" if is_percent else f"{number:.4g}"
+        if (kind := self.kind(metric)).is_percent and abs(number) <= kind.bounds[1]:
+            return f"{number:.2%}"
+        if not margin or not number:
+            return _digits(number, 6)
+        digits = math.floor(math.log10(abs(number))) - math.floor(math.log10(margin)) + 2
+        return _digits(number, min(max(digits, 2), 12), zeros=True)
 
-    def change(self, number: float, metric: str) -> str:
-        return f"{100 * number:.2f} points" if self.kind(metric).is_percent else f"{number:.3g}"
+    def change(self, number: float, metric: str, rounding: Rounding = "nearest") -> str:
+        """A bound is rounded outwards, so that it stays true."""
+        is_percent = self.kind(metric).is_percent
+        exact = Decimal(f"{100 * number if is_percent else number:.12g}")
+        place = -2 if is_percent and abs(exact) < 10**9 else exact.adjusted() - 2
+        rounded = float(exact.quantize(Decimal(f"1e{place}"), ROUNDINGS[rounding]))
+        return f"{rounded:.2f} points" if is_percent else _digits(rounded, 3)
+
+
+def _digits(number: float, count: int, zeros: bool = False) -> str:
+    """With this many significant digits, and more where that avoids an exponent."""
+    if 10 ** (count - 1) <= abs(number) < 1e12:
+        return f"{number:,.0f}"
+    return f"{number:{'#' if zeros else ''},.{count}g}"

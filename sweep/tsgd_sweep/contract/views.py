@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from tsgd_sweep import limits
 from tsgd_sweep.contract.labels import Labels
-from tsgd_sweep.contract.metrics import Metric, Record
+from tsgd_sweep.contract.metrics import Metric, Question, Record
 from tsgd_sweep.contract.parameters import Params
 from tsgd_sweep.contract.protocol import WorkerInfo
 from tsgd_sweep.contract.schemas import Code
@@ -47,12 +47,15 @@ class SweepView(BaseModel):
     metric: Metric
     labels: Labels
     swept: list[str]
-    seeds: list[int]
+    tolerance: float | None = Field(description="Null if it is the metric's default")
+    seeds: list[int] = Field(description="Those that every trial gets")
+    max_runs: int | None = Field(description="Set if the service adds seeds until it is settled")
+    runs_ahead: int | None = Field(description="While it does: about how many it has yet to add")
     needs: list[str] = Field(description="What a worker must offer to serve it")
     code: list[Code] = Field(description="The version of each plugin that its runs execute")
     precision: str | None = Field(description="What `precision: auto` stands for in it")
     is_stranded: bool = Field(description="Workers offer it, but not in its version or precision")
-    best: Best | None = Field(description="Among the trials whose seeds are all complete")
+    best: Best | None = Field(description="The same as the answer's")
     runs: dict[RunState, int]
     total_runs: int = Field(description="With those that a search has yet to sample")
     left_out: int = Field(description="Points that cannot be trained, such as lr above ur")
@@ -74,7 +77,8 @@ class SweepView(BaseModel):
     def tally(self) -> str:
         unsampled = self.total_runs - sum(self.runs.values())
         counts = [*self.runs.items(), ("yet to be sampled", unsampled)]
-        return ", ".join(f"{number:,} {state}" for state, number in counts if number)
+        told = [f"{number:,} {state}" for state, number in counts if number]
+        return ", ".join(told + ([f"about {self.runs_ahead:,} to come"] if self.runs_ahead else []))
 
     @property
     def pace(self) -> str:
@@ -85,7 +89,7 @@ class SweepView(BaseModel):
         )
 
 
-class Adjustment(BaseModel, extra="forbid"):
+class Adjustment(Question, frozen=True):
     """Changes to a sweep. A field that is not given keeps its value."""
 
     priority: int = Field(default=0, ge=-limits.PRIORITY, le=limits.PRIORITY)
@@ -103,6 +107,7 @@ class RunView(BaseModel):
     test_value: float | None = Field(description=TEST_VALUE)
     attempts: int
     reused: bool
+    spare: bool = Field(description="An idle worker took it before the answer needed it")
     has_weights: bool
     error: str | None
     cause: str | None = Field(description="The error without its traceback")
@@ -154,6 +159,7 @@ class Preview(BaseModel):
     swept: list[str]
     seeds: list[int]
     total_runs: int
+    max_runs: int | None = Field(description="With seeds: auto, where `total_runs` is the start")
     trials: list[Params] = Field(description="Empty for a search, which chooses them as it goes")
     left_out: int
     seconds: float | None = Field(

@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 from tsgd_sweep import limits
-from tsgd_sweep.contract.metrics import Goal, Metric, Summary, kind_of
+from tsgd_sweep.contract.metrics import Goal, Metric, Summary
 from tsgd_sweep.contract.parameters import Parameter, Params, Value, parse_text
 from tsgd_sweep.contract.schemas import MODEL_OFFER, SEED, VARIANT, WorkloadSchema
 from tsgd_sweep.errors import Infeasible, InvalidInput, quoted
+from tsgd_sweep.planning import budgets
 from tsgd_sweep.planning.catalog import Catalog, check_whole
 from tsgd_sweep.planning.methods import METHODS
+from tsgd_sweep.planning.questions import goal_of, metric_name
 from tsgd_sweep.planning.space import Axis, Range
 from tsgd_sweep.planning.spec import Pruner, Spec, overridden
 from tsgd_sweep.planning.sweepfile import Branch, Change, Tree, branch, canonical
@@ -75,6 +77,7 @@ def check(top: Branch, changes: Sequence[Change], catalog: Catalog) -> Spec:
     description = top.get("description", "")
     if isinstance(description, str):
         description = " ".join(description.split())
+    is_auto = isinstance(seeds := top.get("seeds"), str) and canonical(seeds) == budgets.AUTO
 
     spec = Spec(
         name=get("name", TEXT, "") or "-".join([workload.name, *swept])[: limits.NAME_LENGTH],
@@ -82,7 +85,7 @@ def check(top: Branch, changes: Sequence[Change], catalog: Catalog) -> Spec:
         workload=workload,
         method=method,
         trials=trials,
-        seeds=parse_seeds(top.get("seeds", "1")),
+        seeds=[*budgets.FIRST_SEEDS] if is_auto else parse_seeds(top.get("seeds", "1")),
         fixed=fixed,
         swept=swept,
         baseline={name: value for name, value in baseline.items() if name in swept},
@@ -103,7 +106,14 @@ def check(top: Branch, changes: Sequence[Change], catalog: Catalog) -> Spec:
     check_whole(spec := spec.model_copy(update={"metric": metric}))
     if spec.paper and not spec.hooks.experiments:
         raise InvalidInput("paper", "the paper's experiments use the image workload. Remove it.")
-    return _with_whole_baseline(spec) if strategy.has_baseline else spec
+    spec = _with_whole_baseline(spec) if strategy.has_baseline else spec
+    most = get("max_runs", TRIALS, None)
+    if is_auto:
+        trials = strategy.size(spec.space)
+        return budgets.with_budget(spec, most, trials, trials * len(spec.seeds))
+    if most is not None:
+        raise InvalidInput("max_runs", "it limits 'seeds: auto'. Set that, or remove max_runs.")
+    return spec
 
 
 def _keys(workload: WorkloadSchema) -> list[str]:
@@ -236,7 +246,16 @@ def _check_method(method: str, trials: int | None, swept: Mapping[str, Axis]) ->
         )
 
 
+def parse_max_runs(request: Branch) -> int | None:
+    """Of a request to settle a sweep."""
+    most: int | None = _value(branch(request, "settle", ("max_runs",)), "max_runs", TRIALS, None)
+    return most
+
+
 def parse_seeds(tree: Tree) -> list[int]:
+    if isinstance(tree, str) and tree[:1].isalpha():
+        problem = f"expected a number, a list or {budgets.AUTO}, not {quoted(tree)}."
+        raise InvalidInput("seeds", problem)
     if not isinstance(tree, list):
         return list(range(1, int(SEED_COUNT.parse(tree, "seeds") or 1) + 1))
     if len(tree) > limits.SEEDS:
@@ -313,14 +332,8 @@ def _pruner(tree: Tree, method: str) -> Pruner | None:
 def _metric(tree: Tree, workload: WorkloadSchema, steers: bool) -> Metric:
     form = _named(tree, "metric", ("name", "goal", "summary"))
     default = (steers and workload.search_metric) or workload.metric
-    names = Parameter(type="string", choices=[*workload.metrics] or None)
-    name = str(names.parse(form["name"], "metric.name")) if form.get("name") else default
-    goal: Value
-    if "goal" in form:
-        goal = GOAL.parse(form["goal"], "metric.goal")
-    elif name in (workload.metric, workload.search_metric):
-        goal = workload.goal
-    elif not (goal := kind_of(name, workload.kinds).goal):
-        raise InvalidInput("metric.goal", f"say whether to maximize or minimize {name}.")
+    name = metric_name(form["name"], workload, "metric.name") if form.get("name") else default
+    field = "metric.goal"
+    goal = GOAL.parse(form["goal"], field) if "goal" in form else goal_of(name, workload, field)
     summary = SUMMARY.parse(form.get("summary", "last"), "metric.summary")
     return Metric.model_validate({"name": name, "goal": goal, "summary": summary})

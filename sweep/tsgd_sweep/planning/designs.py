@@ -54,6 +54,7 @@ class Design:
             swept=list(self.spec.swept),
             seeds=self.spec.seeds,
             total_runs=self.runs,
+            max_runs=self.spec.max_runs,
             trials=[configuration.params for configuration in known],
             left_out=self.left_out if known else 0,
             seconds=seconds,

@@ -3,6 +3,7 @@
 from tsgd_sweep import limits
 from tsgd_sweep.errors import InvalidInput
 from tsgd_sweep.planning import checking
+from tsgd_sweep.planning.budgets import AUTO
 from tsgd_sweep.planning.catalog import Catalog, check_whole
 from tsgd_sweep.planning.space import Axis, Range
 from tsgd_sweep.planning.spec import Spec
@@ -37,6 +38,8 @@ def extended(spec: Spec, request: Branch, catalog: Catalog) -> Spec:
 
 
 def _more_seeds(seeds: list[int], tree: Tree) -> list[int]:
+    if tree == AUTO:
+        raise InvalidInput("seeds", "to add the seeds that settle a sweep: tsgd-sweep settle ID")
     added = checking.parse_seeds(tree)
     if not isinstance(tree, list):
         added = [(max(seeds) + step) % (limits.LARGEST_ID + 1) for step in added]

@@ -1,17 +1,18 @@
 """A checked sweep: all that is needed to make its trials. It is stored with the sweep."""
 
 import hashlib
+import itertools
 import json
-import statistics
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
+from tsgd_sweep import limits
 from tsgd_sweep.contract import schemas
 from tsgd_sweep.contract.datasets import Dataset
 from tsgd_sweep.contract.labels import Labels
-from tsgd_sweep.contract.metrics import Metric
+from tsgd_sweep.contract.metrics import Aim, Metric, Record
 from tsgd_sweep.contract.parameters import Params, Value
 from tsgd_sweep.contract.schemas import VARIANT, Code, ModelSchema, WorkloadSchema
 from tsgd_sweep.contract.views import T
@@ -31,6 +32,11 @@ def overridden(
     } | changes
 
 
+class Judgement(NamedTuple):
+    value: float | None  # None if it is not finite.
+    test_value: float | None
+
+
 class Pruner(BaseModel, frozen=True):
     name: Literal["median", "hyperband"]
     after: float | None = None  # The share of a run that is safe. Default: up to its transition.
@@ -43,6 +49,7 @@ class Spec(BaseModel, frozen=True):
     method: str
     trials: int | None
     seeds: list[int]
+    max_runs: int | None = None  # If set, the service adds seeds until the sweep is settled.
     fixed: Params
     swept: dict[str, Axis]
     baseline: Params
@@ -51,6 +58,7 @@ class Spec(BaseModel, frozen=True):
     paper: str | None = None  # The experiment that the paper page shows it as.
     metric: Metric
     tolerance: float | None = None
+    planned: Aim | None = None  # What it was first judged by, if that has changed.
     pruner: Pruner | None = None
     priority: int = 0
     max_hours: float | None = None
@@ -70,6 +78,21 @@ class Spec(BaseModel, frozen=True):
     @property
     def strategy(self) -> Method:
         return METHODS[self.method]
+
+    @property
+    def aim(self) -> Aim:
+        return Aim(metric=self.metric, tolerance=self.tolerance)
+
+    @property
+    def first_metric(self) -> Metric:
+        """The one that its trials were planned for, as by holding out data for it."""
+        return (self.planned or self.aim).metric
+
+    def aim_for(self, metric: str) -> Aim | None:
+        """The present or the planned one, if either is about this metric."""
+        return next(
+            (aim for aim in (self.aim, self.planned) if aim and aim.metric.name == metric), None
+        )
 
     @property
     def space(self) -> Space:
@@ -162,16 +185,22 @@ class Spec(BaseModel, frozen=True):
         facts = [self.workload.version, dataset and dataset.digest]
         return json.dumps([*facts, precision if self.hooks.has_precision else code and code.hash])
 
-    def enough_seeds(self, counts: Sequence[int]) -> int:
-        """On how many seeds trials are compared, given how many each one with a result has.
+    def judge(self, history: Sequence[Record], metric: Metric) -> Judgement | None:
+        """A run's result by this metric, or None if the run never reported it."""
+        if not any(metric.name in record for record in history):
+            return None
+        value = metric.value_of(history)
+        if value is None or metric.name != self.workload.search_metric:
+            return Judgement(value, None)
+        records = reversed(history) if metric.summary == "last" else history
+        judged = next(record for record in records if record.get(metric.name) == value)
+        return Judgement(value, judged.get(self.workload.metric))
 
-        A fixed design goes seed by seed, so its trials are at most one apart: any further behind
-        was added later. A search goes trial by trial.
-        """
-        if self.strategy.sampler:
-            return statistics.median_low(counts or [1])
-        most = max(counts, default=1)
-        return min((count for count in counts if count >= most - 1), default=1)
+    def seed_order(self) -> Iterator[int]:
+        """The seeds that every trial has, and then those that settling adds."""
+        yield from self.seeds
+        later = (seed % (limits.LARGEST_ID + 1) for seed in itertools.count(min(self.seeds)))
+        yield from itertools.filterfalse(set(self.seeds).__contains__, later)
 
     def ends(self, name: str) -> list[Value]:
         """A swept parameter's listed values, or the two ends of its range."""

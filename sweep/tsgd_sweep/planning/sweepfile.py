@@ -21,7 +21,7 @@ Branch = dict[str, Tree]
 
 FILE = "sweep file"
 FIXES = {rb"^```": "Remove the ``` lines", rb"^\s*//": "A comment starts with #, not //"}
-KEYS = ["name", "description", "workload", "method", "trials", "seeds"]
+KEYS = ["name", "description", "workload", "method", "trials", "seeds", "max_runs"]
 KEYS += ["parameters", "baseline", "variants", "metric", "tolerance", "pruner"]
 KEYS += ["priority", "max_hours", "reuse", "keep_weights", "sampler_seed", "paper"]
 

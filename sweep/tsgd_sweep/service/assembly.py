@@ -9,6 +9,7 @@ from tsgd_sweep.service.queries.status import Status
 from tsgd_sweep.service.queue.claims import Claims
 from tsgd_sweep.service.queue.looks import Looks
 from tsgd_sweep.service.queue.roster import Roster
+from tsgd_sweep.service.queue.settler import Settler
 from tsgd_sweep.service.queue.uploads import Uploads
 from tsgd_sweep.service.queue.worker_reports import Reports
 from tsgd_sweep.service.search.studies import Studies
@@ -22,8 +23,11 @@ class Service(Context):
         super().__init__(settings, clock)
         studies, self.looks = Studies(self.database), Looks(self)
         self.sweeps = Sweeps(self, studies, self.looks)
-        self.control = Control(self, self.sweeps)
-        self.roster, self.claims = Roster(self), Claims(self)
-        self.reports, self.uploads = Reports(self), Uploads(self)
         self.status, self.results = Status(self), ResultReader(self.database)
-        self.upkeep = Upkeep(self, self.roster, studies, self.looks)
+        self.control, settler = (
+            Control(self, self.sweeps, self.results),
+            Settler(self, self.results),
+        )
+        self.roster, self.claims = Roster(self), Claims(self, settler)
+        self.reports, self.uploads = Reports(self), Uploads(self)
+        self.upkeep = Upkeep(self, self.roster, studies, self.looks, settler)

@@ -1,25 +1,30 @@
 """What users can do to a sweep once it is queued."""
 
-from sqlalchemy import delete, select
+from collections.abc import Mapping
 
+from sqlalchemy import delete, func, select
+
+from tsgd_sweep.contract.metrics import Question
 from tsgd_sweep.contract.views import Adjustment
 from tsgd_sweep.errors import Conflict
-from tsgd_sweep.planning import checking, sweepfile
+from tsgd_sweep.planning import budgets, checking, sweepfile
 from tsgd_sweep.planning.designs import expand
 from tsgd_sweep.planning.extending import extended
-from tsgd_sweep.planning.spec import Spec
-from tsgd_sweep.service import lifecycle
+from tsgd_sweep.planning.questions import asking
+from tsgd_sweep.planning.spec import Judgement, Spec
+from tsgd_sweep.service import enqueue, lifecycle, rejudging
 from tsgd_sweep.service.context import Context, Part
 from tsgd_sweep.service.data_supply import awaited
+from tsgd_sweep.service.queries.reader import ResultReader
 from tsgd_sweep.service.queue import pinning, reuse
 from tsgd_sweep.service.store.tables import DiscardedRow, RunRow, SweepRow, TrialRow
 from tsgd_sweep.service.sweeps import Sweeps
 
 
 class Control(Part):
-    def __init__(self, shared: Context, sweeps: Sweeps) -> None:
+    def __init__(self, shared: Context, sweeps: Sweeps, results: ResultReader) -> None:
         super().__init__(shared)
-        self._sweeps = sweeps
+        self._sweeps, self._results = sweeps, results
 
     def pause(self, sweep_id: int) -> None:
         """At their next heartbeat, workers checkpoint the sweep's runs and hand them back."""
@@ -49,7 +54,8 @@ class Control(Part):
                 sweep.unsampled = (sweep.spec.trials or 0) - lifecycle.count_trials(
                     session, sweep_id
                 )
-            if count or (sweep.unsampled and sweep.finished_at):
+            is_cut_short = sweep.spec.max_runs and sweep.state == "cancelled"
+            if count or is_cut_short or (sweep.unsampled and sweep.finished_at):
                 self._check_budget_and_data(sweep)
                 sweep.awaits_data = awaited(sweep.spec)
                 lifecycle.reopen(session, sweep)
@@ -68,7 +74,7 @@ class Control(Part):
         if (spec := design.spec) == old:
             return
         with self._database.write() as session:
-            sweep = lifecycle.lock_sweep(session, sweep_id)
+            sweep = lifecycle.lock_with_unfinished_runs(session, sweep_id)
             if sweep.spec != old:
                 raise Conflict("The sweep changed meanwhile. Look at it, and try again.")
             self._check_budget_and_data(sweep)
@@ -76,18 +82,48 @@ class Control(Part):
                 sweep.unsampled += (spec.trials or 0) - (old.trials or 0)
             else:
                 sweep.left_out = 0 if design.left_out else sweep.left_out
-                lifecycle.add_trials(session, sweep, design, first=len(trained))
+                enqueue.add_trials(session, sweep, design, first=len(trained))
             # After the new trials' first seeds, so that a whole picture still shows early.
             sweep.spec, sweep.awaits_data = spec, awaited(spec)
-            lifecycle.add_runs(session, sweep, spec.seeds[len(old.seeds) :])
+            enqueue.add_seeds(session, sweep, spec.seeds[len(old.seeds) :])
             lifecycle.reopen(session, sweep)
             reuse.adopt_waiting(session, sweep, self._clock())
 
-    def adjust(self, sweep_id: int, changes: Adjustment) -> None:
+    def settle(self, sweep_id: int, max_runs: int | None) -> None:
+        """Have the service add seeds until every parameter is settled, or it has `max_runs`."""
         with self._database.write() as session:
             sweep = lifecycle.lock_sweep(session, sweep_id)
-            sweep.spec = sweep.spec.model_copy(update=changes.model_dump(exclude_unset=True))
+            counted = (RunRow.sweep_id == sweep_id) & (RunRow.state != "cancelled") & ~RunRow.spare
+            runs = session.scalar(select(func.count()).where(counted)) or 0
+            if max_runs is None and (sweep.spec.max_runs or 0) > runs:
+                max_runs = sweep.spec.max_runs
+            trials = lifecycle.count_trials(session, sweep_id)
+            sweep.spec = budgets.with_budget(sweep.spec, max_runs, trials, runs, spent=runs)
+            self._check_budget_and_data(sweep)
+            sweep.awaits_data = awaited(sweep.spec)
+            lifecycle.reopen(session, sweep)
+
+    def adjust(self, sweep_id: int, changes: Adjustment) -> None:
+        """A new metric, goal or summary is applied to the runs that have ended, too."""
+        judgements: Mapping[int, Judgement] = {}
+        with self._database.read() as session:
+            old = lifecycle.find_sweep(session, sweep_id).spec
+        if (metric := asking(old, changes).metric) != old.metric:
+            results = self._results(sweep_id)
+            results.asked(changes)  # It refuses a metric that no run has reported.
+            judgements = results.judgements(metric)
+            if metric.name != old.metric.name and not judgements:
+                raise Conflict("No run is complete yet. Wait for one, or submit the sweep again.")
+        own = changes.model_dump(exclude_unset=True, exclude={*Question.model_fields})
+        with self._database.write() as session:
+            sweep = lifecycle.lock_sweep(session, sweep_id)
+            before = sweep.spec.metric
+            sweep.spec = asking(sweep.spec, changes).model_copy(update=own)
             sweep.priority = sweep.spec.priority
+            if sweep.spec.metric != before:
+                rejudging.judge_again(
+                    session, sweep, judgements if sweep.spec.metric == metric else {}
+                )
 
     def delete(self, sweep_id: int) -> None:
         """Also deletes its study and files. Runs that reused its results have their own copies."""

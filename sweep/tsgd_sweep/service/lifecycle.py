@@ -4,26 +4,35 @@ The caller has locked the run. `lock_sweep` then locks the sweep, which orders t
 to its trials.
 """
 
-import math
 import statistics
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Text, case, cast, exists, func, insert, select, true, update
+from sqlalchemy import (
+    ColumnElement,
+    Text,
+    case,
+    cast,
+    delete,
+    exists,
+    func,
+    select,
+    true,
+    update,
+)
 from sqlalchemy.orm import Session
 
 from tsgd_sweep.contract.metrics import Record
 from tsgd_sweep.contract.protocol import ClaimRequest
 from tsgd_sweep.contract.views import OPEN, RunState, SweepState
 from tsgd_sweep.errors import Conflict, NotFound
-from tsgd_sweep.planning.designs import Design
 from tsgd_sweep.service.store.tables import RecordRow, RunRow, SweepRow, TrialRow
 
 MAX_FAILURES = 3  # Of the workload itself: it raised, crashed or hung.
 MAX_ATTEMPTS = 10  # Counting lost leases too, which are seldom the run's fault.
 FIRST_RUNS = 5  # If this many fail before any succeeds, the sweep stops.
 # The first of these among a trial's runs is the trial's state.
-PRECEDENCE: tuple[RunState, ...] = ("diverged", "pruned", "failed", "cancelled", "complete")
+PRECEDENCE: tuple[RunState, ...] = ("diverged", "pruned", "failed", "complete", "cancelled")
 
 
 def lock_sweep(session: Session, sweep_id: int, only_records: bool = False) -> SweepRow:
@@ -60,41 +69,13 @@ def history_of(session: Session, run_id: int) -> list[Record]:
     return list(session.scalars(records.order_by(RecordRow.position)))
 
 
-def add_trials(session: Session, sweep: SweepRow, design: Design, first: int = 0) -> None:
-    """Stores the design's trials, each with a run for each of the sweep's seeds."""
-    if design.first_infeasible:
-        sweep.left_out += design.left_out
-        sweep.left_out_reason = sweep.left_out_reason or str(design.first_infeasible)
-    if not design.configurations:
-        return
-    session.execute(
-        insert(TrialRow),
-        [
-            {"sweep_id": sweep.id, "number": number, "point": new.point, "params": new.params}
-            for number, new in enumerate(design.configurations, first)
-        ],
-    )
-    add_runs(session, sweep, sweep.spec.seeds, first)
-
-
-def add_runs(session: Session, sweep: SweepRow, seeds: Sequence[int], first: int = 0) -> None:
-    """Adds a run with each of these seeds to every trial from the number `first` on."""
-    trials = session.execute(
-        select(TrialRow.id, TrialRow.params)
-        .where(TrialRow.sweep_id == sweep.id, TrialRow.number >= first)
-        .where(TrialRow.state != "pruned")
-        .order_by(TrialRow.number)
-    )
-    prints = {trial_id: sweep.spec.fingerprint(params) for trial_id, params in trials}
-    if not prints or not seeds:
-        return
-    # Runs are claimed by id, so every configuration has one seed before any has two.
-    runs = [
-        {"trial_id": trial_id, "seed": seed, "fingerprint": f"{fingerprint}-{seed}"}
-        for seed in seeds
-        for trial_id, fingerprint in prints.items()
-    ]
-    session.execute(insert(RunRow), [run | {"sweep_id": sweep.id} for run in runs])
+def stop_settling(session: Session, sweep: SweepRow, note: str | None) -> set[int]:
+    """Removes its spare runs and ends its trials. Returns the removed runs that kept weights."""
+    spares = delete(RunRow).where(RunRow.sweep_id == sweep.id, RunRow.spare)
+    removed = session.execute(spares.returning(RunRow.id, RunRow.has_weights)).all()
+    sweep.runs_ahead, sweep.note = None, note
+    _end_trials(session, sweep)
+    return {run_id for run_id, has_weights in removed if has_weights}
 
 
 def lease(
@@ -142,19 +123,15 @@ def complete(session: Session, sweep: SweepRow, run: RunRow, now: datetime) -> N
     """The workload returned. What it reported decides whether that is a result."""
     metric = sweep.spec.metric
     history = history_of(session, run.id)
-    other = metric.model_copy(update={"summary": "best" if metric.summary == "last" else "last"})
-    run.value, run.other_value = metric.value_of(history), other.value_of(history)
-    if not any(metric.name in record for record in history):
+    judgement = sweep.spec.judge(history, metric)
+    run.value, run.test_value = judgement or (None, None)
+    if judgement is None:
         reported = ", ".join(sorted({name for record in history for name in record})) or "nothing"
         problem = f"The workload never reported the metric {metric.name}. It reported: {reported}."
         end(session, run, "failed", now, problem)
     elif run.value is None:
         end(session, run, "diverged", now, f"{metric.name} is not finite")
     else:
-        if metric.name == sweep.spec.workload.search_metric:
-            records = reversed(history) if metric.summary == "last" else history
-            judged = next(record for record in records if record.get(metric.name) == run.value)
-            run.test_value = judged.get(sweep.spec.workload.metric)
         end(session, run, "complete", now)
 
 
@@ -175,10 +152,14 @@ def interrupt(
 
 def requeue(session: Session, sweep: SweepRow, states: Sequence[RunState]) -> int:
     """Have its runs in these states start again from nothing. Returns how many there are."""
+    return requeue_runs(session, (RunRow.sweep_id == sweep.id) & RunRow.state.in_(states))
+
+
+def requeue_runs(session: Session, runs: ColumnElement[bool]) -> int:
     fresh: dict[str, object] = dict.fromkeys(("lease_token", "finished_at", "error", "cause"))
     fresh |= {"attempts": 0, "failures": 0, "progress": 0.0, "details": {}, "checkpoints": []}
-    queued = update(RunRow).where(RunRow.sweep_id == sweep.id, RunRow.state.in_(states))
-    return len(session.scalars(queued.values(state="queued", **fresh).returning(RunRow.id)).all())
+    queued = update(RunRow).where(runs).values(state="queued", **fresh)
+    return len(session.scalars(queued.returning(RunRow.id)).all())
 
 
 def restart_runs(session: Session, sweep: SweepRow) -> None:
@@ -204,17 +185,27 @@ def end(
     run.cause, run.error = cause, error or cause
     if state == "complete":
         run.progress = 1.0
-    _settle(session, run.trial)
+    # While its sweep is being settled, a trial may get more seeds at any time.
+    if find_sweep(session, run.sweep_id).runs_ahead is None:
+        _end_trial(session, run.trial)
+    elif run.trial.state == "queued":
+        run.trial.state, run.trial.unsynced = "running", True
 
 
-def _settle(session: Session, trial: TrialRow, enough: float = math.inf) -> None:
-    """Ends a trial whose runs have ended. Given `enough` complete runs, cancelled ones are fine."""
-    runs = session.execute(select(RunRow.state, RunRow.value).where(RunRow.trial_id == trial.id))
-    states, values = zip(*runs, strict=True)
+def _end_trials(session: Session, sweep: SweepRow) -> None:
+    running = select(TrialRow).where(TrialRow.sweep_id == sweep.id, TrialRow.state.in_(OPEN))
+    for trial in session.scalars(running).all():
+        _end_trial(session, trial)
+
+
+def _end_trial(session: Session, trial: TrialRow) -> None:
+    """Ends a trial whose runs have ended. Cancelling some of its seeds keeps the others' result."""
+    mine = (RunRow.trial_id == trial.id) & ~RunRow.spare
+    states, values = zip(
+        *session.execute(select(RunRow.state, RunRow.value).where(mine)), strict=True
+    )
     if not any(state in OPEN for state in states):
         trial.state = next(state for state in PRECEDENCE if state in states)
-        if trial.state == "cancelled" and states.count("complete") >= enough:
-            trial.state = "complete"
         known = [value for value in values if value is not None]
         trial.value = statistics.mean(known) if trial.state == "complete" else None
         trial.unsynced = True
@@ -253,6 +244,7 @@ def close(
     if sweep.finished_at or generation not in (None, sweep.generation):
         return
     sweep.state, sweep.finished_at, sweep.unsampled = state, now, 0
+    sweep.runs_ahead = None
     sweep.error, sweep.note = (reason, None) if state == "failed" else (None, reason)
     session.execute(
         update(RunRow).where(unfinished).values(state="cancelled", finished_at=now, checkpoints=[])
@@ -264,10 +256,7 @@ def close(
     )
     cancelled = {"state": "cancelled", "unsynced": TrialRow.number < (heard or 0)}
     session.execute(update(TrialRow).where(trials, TrialRow.state == "queued").values(cancelled))
-    results = select(func.count()).where(RunRow.sweep_id == sweep_id, RunRow.state == "complete")
-    enough = sweep.spec.enough_seeds(session.scalars(results.group_by(RunRow.trial_id)).all())
-    for trial in session.scalars(select(TrialRow).where(trials, TrialRow.state == "running")).all():
-        _settle(session, trial, enough)
+    _end_trials(session, sweep)
 
 
 def lock_with_unfinished_runs(session: Session, sweep_id: int) -> SweepRow:
@@ -290,13 +279,15 @@ def _lock_with_runs(session: Session, sweep_id: int, runs: ColumnElement[bool]) 
 def reopen(session: Session, sweep: SweepRow) -> None:
     """Sets a sweep and its trials running again, after runs were added or queued again."""
     if sweep.finished_at:
-        sweep.state, sweep.error, sweep.note, sweep.finished_at = "running", None, None, None
+        sweep.state, sweep.error, sweep.finished_at = "running", None, None
+    sweep.note, sweep.runs_ahead = None, 0 if sweep.spec.max_runs else None
     started = (TrialRow.sweep_id == sweep.id) & (TrialRow.state != "queued")
     has_work = exists().where(RunRow.trial_id == TrialRow.id, RunRow.state.in_(OPEN))
+    started &= true() if sweep.spec.max_runs else has_work
     # One that was cancelled before it began is queued again, so that Optuna need not hear of it.
     begun = RunRow.started_at.is_not(None) | RunRow.state.not_in(OPEN)
     state = case((exists().where(RunRow.trial_id == TrialRow.id, begun), "running"), else_="queued")
-    session.execute(update(TrialRow).where(started, has_work).values(state=state, value=None))
+    session.execute(update(TrialRow).where(started).values(state=state, value=None))
     resync(session, sweep)
 
 

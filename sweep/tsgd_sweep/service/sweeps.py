@@ -13,7 +13,7 @@ from tsgd_sweep.planning import checking, sweepfile
 from tsgd_sweep.planning.catalog import Catalog
 from tsgd_sweep.planning.designs import Design, expand
 from tsgd_sweep.planning.spec_text import sweep_text
-from tsgd_sweep.service import lifecycle
+from tsgd_sweep.service import enqueue, lifecycle
 from tsgd_sweep.service.context import Context, Part
 from tsgd_sweep.service.data_supply import awaited
 from tsgd_sweep.service.queue import reuse
@@ -91,6 +91,7 @@ class Sweeps(Part):
             prunes=spec.pruner is not None,
             awaits_data=awaited(spec),
             unsampled=spec.trials if spec.strategy.sampler else 0,
+            runs_ahead=0 if spec.max_runs else None,
             idempotency_key=key,
             request_digest=digest,
             created_at=now,
@@ -99,6 +100,6 @@ class Sweeps(Part):
             session.add(sweep)
             session.flush()
             if not sweep.unsampled:
-                lifecycle.add_trials(session, sweep, design)
+                enqueue.add_trials(session, sweep, design)
                 reuse.adopt_waiting(session, sweep, now)
         return sweep

@@ -1,4 +1,4 @@
-"""What the service does unasked: expire leases, tell Optuna, close sweeps, remove checkpoints."""
+"""What the service does unasked: expire leases, settle and close sweeps, tell Optuna, tidy up."""
 
 import logging
 import threading
@@ -16,6 +16,7 @@ from tsgd_sweep.service.context import Context, Part
 from tsgd_sweep.service.data_supply import Supply
 from tsgd_sweep.service.queue.looks import Looks
 from tsgd_sweep.service.queue.roster import Roster
+from tsgd_sweep.service.queue.settler import Settler
 from tsgd_sweep.service.search.studies import Studies
 from tsgd_sweep.service.store.tables import RunRow, SweepRow
 
@@ -25,9 +26,12 @@ log = logging.getLogger(__name__)
 
 
 class Upkeep(Part):
-    def __init__(self, shared: Context, roster: Roster, studies: Studies, looks: Looks) -> None:
+    def __init__(
+        self, shared: Context, roster: Roster, studies: Studies, looks: Looks, settler: Settler
+    ) -> None:
         super().__init__(shared)
         self._roster, self._studies, self._looks = roster, studies, looks
+        self._settler = settler
         self.supply = Supply(shared)
         self._reachable_since: datetime | None = None
         self._last_pass = self._clock()
@@ -39,7 +43,7 @@ class Upkeep(Part):
         # Optuna has a thread of its own, so that its pace never delays a lease's end.
         threads = [
             threading.Thread(target=self._repeat, args=(job, stopping), daemon=True)
-            for job in (self.watch_leases, self.settle, self.supply.advance, self._looks.relay)
+            for job in (self.watch_leases, self.tidy, self.supply.advance, self._looks.relay)
         ]
         for thread in threads:
             thread.start()
@@ -67,9 +71,11 @@ class Upkeep(Part):
         self._reachable_since = since
         return False
 
-    def settle(self) -> bool:
-        """Updates Optuna, closes ended sweeps and removes old files. True if more is waiting."""
-        more = self._studies.catch_up()
+    def tidy(self) -> bool:
+        """Adds runs that settle sweeps, updates Optuna, closes ended sweeps and removes old files.
+        True if more is waiting."""
+        more = self._settler.advance_all()
+        more |= self._studies.catch_up()
         self._close_sweeps()
         self._remove_checkpoints()
         self._studies.remove_discarded()
@@ -112,7 +118,7 @@ def _ending(session: Session, sweep: SweepRow) -> tuple[SweepState, str | None] 
     if error := lifecycle.hopeless(session, sweep):
         return "failed", error
     if lifecycle.is_done(session, sweep):
-        return "finished", None
+        return "finished", sweep.note
     if sweep.is_over_budget and lifecycle.has_work(session, sweep):
         return "finished", f"It used its {sweep.spec.max_hours:g} hours of device time."
     return None

@@ -47,7 +47,7 @@ def runs_alike(session: Session, sweep: SweepRow, now: datetime) -> int:
     runs = session.scalar(select(func.count()).select_from(queued.limit(MOST_ALIKE).subquery()))
     workers = select(func.count()).where(WorkerRow.seen_within(WorkerRow.FRESH, now))
     shapes = math.prod(len(axis) for axis in shaping if isinstance(axis, list))
-    ahead = (runs or 0) + sweep.unsampled * len(spec.seeds)
+    ahead = (runs or 0) + (sweep.runs_ahead or 0) + sweep.unsampled * len(spec.seeds)
     return 1 + ahead // shapes // (session.scalar(workers) or 1)
 
 

@@ -1,6 +1,7 @@
 """Reads `Results` from the database. A new record costs the same however many runs have ended."""
 
 import functools
+import itertools
 import json
 import threading
 from collections import defaultdict
@@ -10,13 +11,15 @@ from cachetools import LRUCache
 from sqlalchemy import Text, bindparam, cast, exists, select
 
 from tsgd_sweep.analysis.results import Results, RunResult, TrialResult
-from tsgd_sweep.contract.metrics import Record
+from tsgd_sweep.contract.metrics import Metric, Record
 from tsgd_sweep.contract.parameters import Params
+from tsgd_sweep.planning.spec import Judgement, Spec
 from tsgd_sweep.service.lifecycle import find_sweep, history_of, no_sweep
 from tsgd_sweep.service.store.database import Database
 from tsgd_sweep.service.store.tables import RecordRow, RunRow, SweepRow, TrialRow
 
 RUN_RESULT = [getattr(RunRow, name) for name in RunResult.__slots__]
+RUNS_AT_A_TIME = 200
 Configurations = dict[int, tuple[int, Params, Params]]  # Number, point and params, by trial id.
 
 
@@ -25,6 +28,8 @@ class ResultReader:
         self._database = database
         self._loading = threading.Lock()
         self._latest = LRUCache[int, tuple[Configurations, dict[int, Results]]](12)
+        self._judging = threading.Lock()
+        self._judged = LRUCache[tuple[int, Metric], dict[int, Judgement | None]](24)
         self._complete_history = functools.lru_cache(maxsize=256)(self._history)
 
     def __call__(self, sweep_id: int) -> Results:
@@ -69,11 +74,28 @@ class ResultReader:
                 configurations[trial_id] = number, point, params
             runs = defaultdict(list)
             mine = select(RunRow.trial_id, *RUN_RESULT).where(RunRow.sweep_id == sweep_id)
-            for trial_id, *run in session.execute(mine.order_by(RunRow.id)):
+            for trial_id, *run in session.execute(mine.where(~RunRow.spare).order_by(RunRow.id)):
                 runs[trial_id].append(RunResult(*run))
         trials = [TrialResult(*known, runs[trial_id]) for trial_id, known in configurations.items()]
         final = sweep.finished_at is not None
-        return Results(sweep.spec, trials, self._history_of, final, sweep.pins)
+        judgements = functools.partial(self._judgements, sweep_id, sweep.spec)
+        return Results(sweep.spec, trials, self._history_of, final, sweep.pins, judgements)
+
+    def _judgements(self, sweep_id: int, spec: Spec, metric: Metric) -> dict[int, Judgement]:
+        """Each complete run's records are read only once for a metric."""
+        mine = select(RunRow.id).where(RunRow.sweep_id == sweep_id, RunRow.state == "complete")
+        with self._judging, self._database.read() as session:
+            known = self._judged.setdefault((sweep_id, metric), {})
+            new = [run_id for run_id in session.scalars(mine) if run_id not in known]
+            for start in range(0, len(new), RUNS_AT_A_TIME):
+                ids = new[start : start + RUNS_AT_A_TIME]
+                records = select(RecordRow.run_id, RecordRow.metrics).where(
+                    RecordRow.run_id.in_(ids)
+                )
+                rows = session.execute(records.order_by(RecordRow.run_id, RecordRow.position))
+                for run_id, own in itertools.groupby(rows, lambda row: row.run_id):
+                    known[run_id] = spec.judge([row.metrics for row in own], metric)
+            return {run_id: judgement for run_id, judgement in known.items() if judgement}
 
     def _history_of(self, run: RunResult) -> Sequence[Record]:
         return (self._complete_history if run.state == "complete" else self._history)(run.id)

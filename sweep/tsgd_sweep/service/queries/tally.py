@@ -1,5 +1,6 @@
 """A sweep's counts, progress, time left and best trial."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from threading import Lock
 from typing import get_args
@@ -8,6 +9,8 @@ from cachetools import LRUCache, cached
 from sqlalchemy import ColumnElement, case, func, select
 from sqlalchemy.orm import Session
 
+from tsgd_sweep import limits
+from tsgd_sweep.analysis.ranking import CONTENDERS, best_of, rank
 from tsgd_sweep.analysis.results import RunResult, TrialResult
 from tsgd_sweep.contract.views import Best, RunState
 from tsgd_sweep.service.queries.reader import RUN_RESULT
@@ -31,6 +34,7 @@ def tally_of(session: Session, sweep: SweepRow) -> Tally:
         sums = sums | _sums(session, sweep, RunRow.state == "running")
     counts = {state: sums.get(state, (0,))[0] for state in get_args(RunState)}
     total = sum(counts.values()) + sweep.unsampled * len(sweep.spec.seeds)
+    expected = total + (sweep.runs_ahead or 0)
     done = sum(
         progress if state in ("queued", "running", "cancelled") else count
         for state, (count, progress, _) in sums.items()
@@ -39,8 +43,8 @@ def tally_of(session: Session, sweep: SweepRow) -> Tally:
     seconds_left = None
     if counts["running"] and timed:
         per_run = sum(seconds for *_, seconds in timed) / sum(share for _, share, _ in timed)
-        seconds_left = per_run * (total - done) / counts["running"]
-    return Tally(counts, total, done / total if total else 0, seconds_left, best)
+        seconds_left = per_run * (expected - done) / counts["running"]
+    return Tally(counts, total, done / expected if total else 0, seconds_left, best)
 
 
 @cached(LRUCache(4096), key=lambda _, sweep: (sweep.pins.key, sweep.state_changes), lock=Lock())
@@ -60,12 +64,20 @@ def _sums(session: Session, sweep: SweepRow, which: ColumnElement[bool]) -> Sums
 
 
 def _best(session: Session, sweep: SweepRow) -> Best | None:
-    """From the complete trial that leads an index, so that a list of sweeps loads no results."""
-    order = TrialRow.value.desc() if sweep.spec.metric.goal == "maximize" else TrialRow.value.asc()
-    complete = select(TrialRow).where(TrialRow.sweep_id == sweep.id, TrialRow.state == "complete")
-    if (leader := session.scalar(complete.order_by(order, TrialRow.number).limit(1))) is None:
-        return None
-    runs = session.execute(select(*RUN_RESULT).where(RunRow.trial_id == leader.id))
-    return TrialResult(
-        leader.number, leader.point, leader.params, [RunResult(*r) for r in runs]
-    ).best
+    """Only the contenders are read, so that a list of sweeps does not load every result."""
+    sign, mine = sweep.spec.metric.sign, (RunRow.sweep_id == sweep.id) & ~RunRow.spare
+    stopped = func.count(case((RunRow.state.in_(("diverged", "pruned")), 1)))
+    means = select(RunRow.trial_id).where(mine).group_by(RunRow.trial_id)
+    means = means.having(stopped == 0, func.count(RunRow.value) > 0)
+    # Divided first, since Postgres refuses a sum that overflows.
+    order = func.sum(RunRow.value / limits.SEEDS) / func.count(RunRow.value) * -sign
+    ids = session.scalars(means.order_by(order, RunRow.trial_id).limit(CONTENDERS)).all()
+    runs = defaultdict(list)
+    for trial_id, *run in session.execute(
+        select(RunRow.trial_id, *RUN_RESULT).where(~RunRow.spare, RunRow.trial_id.in_(ids))
+    ):
+        runs[trial_id].append(RunResult(*run))
+    trials = session.scalars(select(TrialRow).where(TrialRow.id.in_(ids)))
+    return best_of(
+        rank([TrialResult(t.number, t.point, t.params, runs[t.id]) for t in trials], sign)
+    )

@@ -13,10 +13,11 @@ from tsgd_sweep.contract.protocol import Claim, ClaimReply, ClaimRequest, storab
 from tsgd_sweep.contract.views import OPEN
 from tsgd_sweep.errors import NotFound, Unavailable
 from tsgd_sweep.planning.catalog import Catalog
-from tsgd_sweep.service import lifecycle
+from tsgd_sweep.service import enqueue, lifecycle
 from tsgd_sweep.service.context import Context, Part
 from tsgd_sweep.service.queries.forecast import runs_alike
 from tsgd_sweep.service.queue import pinning, reuse
+from tsgd_sweep.service.queue.settler import Settler
 from tsgd_sweep.service.search import sampling
 from tsgd_sweep.service.store.tables import RunRow, SweepRow, TrialRow, WorkerRow
 
@@ -28,9 +29,10 @@ log = logging.getLogger(__name__)
 
 
 class Claims(Part):
-    def __init__(self, shared: Context) -> None:
+    def __init__(self, shared: Context, settler: Settler) -> None:
         super().__init__(shared)
-        self._sampling: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
+        self._settler = settler
+        self._choosing: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
 
     def claim(self, request: ClaimRequest) -> ClaimReply:
         """From the sweep of the highest priority; among equals, the one that has the fewest
@@ -50,7 +52,9 @@ class Claims(Part):
             sweeps = session.scalars(
                 select(SweepRow)
                 .where(SweepRow.state.in_(OPEN))
-                .where(waiting.exists() | (SweepRow.unsampled > 0))
+                .where(
+                    waiting.exists() | (SweepRow.unsampled > 0) | SweepRow.runs_ahead.is_not(None)
+                )
                 .order_by(
                     SweepRow.priority.desc(),
                     mine.where(RunRow.state == "running").scalar_subquery(),
@@ -69,12 +73,17 @@ class Claims(Part):
         ready = [sweep for sweep in sweeps if not sweep.awaits_data]
         for _, group in itertools.groupby(ready, lambda sweep: sweep.priority):
             equals = [(sweep, 0) for sweep in group]
-            # A sampler that is busy for another worker is waited for only if no equal has work.
-            searches = [(sweep, SAMPLER_WAIT_SECONDS) for sweep, _ in equals if sweep.unsampled]
-            for sweep, patience in equals + searches:
+            # A sweep that is busy choosing runs is waited for only if no equal has work.
+            choosing = [(sweep, SAMPLER_WAIT_SECONDS) for sweep, _ in equals if _chooses(sweep)]
+            for sweep, patience in equals + choosing:
                 with suppress(NotFound):  # It was deleted meanwhile.
                     if claim := self._from(sweep, request, patience):
                         return ClaimReply(claim=claim)
+        # Only a worker that nothing else needs trains a spare run.
+        for sweep in (sweep for sweep in ready if sweep.runs_ahead is not None):
+            with suppress(NotFound):
+                if self._settler.add_spare(sweep.id) and (claim := self._take(sweep, request)):
+                    return ClaimReply(claim=claim)
         return ClaimReply(wait_seconds=self._idle_seconds(), more_coming=bool(sweeps))
 
     def _pin_code(self, sweep_id: int, worker: WorkerRow) -> bool:
@@ -96,10 +105,11 @@ class Claims(Part):
         return max(IDLE_SECONDS, workers / IDLE_CLAIMS_A_SECOND)
 
     def _from(self, sweep: SweepRow, request: ClaimRequest, patience: float) -> Claim | None:
-        claim, turn = self._take(sweep, request), self._sampling[sweep.id]
-        if claim is None and sweep.unsampled and turn.acquire(timeout=patience):
+        claim, turn = self._take(sweep, request), self._choosing[sweep.id]
+        add_runs = self._sample if sweep.unsampled else self._settler.advance
+        if claim is None and _chooses(sweep) and turn.acquire(timeout=patience):
             try:
-                while not (claim := self._take(sweep, request)) and self._sample(sweep.id):
+                while not (claim := self._take(sweep, request)) and add_runs(sweep.id):
                     pass
             finally:
                 turn.release()
@@ -184,6 +194,11 @@ class Claims(Part):
             sweep = lifecycle.lock_sweep(session, sweep_id)
             # Another service process may have been quicker, or the sweep cancelled.
             if sweep.unsampled and lifecycle.count_trials(session, sweep_id) == len(trials):
-                lifecycle.add_trials(session, sweep, design, first=len(trials))
+                enqueue.add_trials(session, sweep, design, first=len(trials))
                 sweep.unsampled = sweep.unsampled - 1 if design.configurations else 0
         return True
+
+
+def _chooses(sweep: SweepRow) -> bool:
+    """Whether it adds runs as results come in: by sampling trials, or by settling."""
+    return bool(sweep.unsampled) or sweep.runs_ahead is not None

@@ -88,6 +88,7 @@ class SweepRow(Base):
     note: Mapped[str | None]
     claimed_at: Mapped[datetime | None]
     unsampled: Mapped[int]  # Trials that a search has yet to choose.
+    runs_ahead: Mapped[int | None]  # Set while it is being settled: about how many are yet to add.
     left_out: Mapped[int] = mapped_column(default=0)
     left_out_reason: Mapped[str | None]
     error: Mapped[str | None]
@@ -150,7 +151,8 @@ class RunRow(Base):
     seed: Mapped[int]
     state: Mapped[RunState] = mapped_column(default="queued")
     value: Mapped[float | None]
-    other_value: Mapped[float | None]  # Its best if `value` is its last, and the other way round.
+    # Queued for an idle worker before settling asked for it. The answer does not use it.
+    spare: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
     error: Mapped[str | None]
     cause: Mapped[str | None]  # The error without its traceback.
     test_value: Mapped[float | None]

@@ -23,7 +23,7 @@ def _resolve(sweep: Setup, given: Params) -> Params:
     """Only what is given is passed on: each optimizer and model has defaults of its own."""
     known = {name: each for name, each in sweep.workload.parameters.items() if name in given}
     params = with_defaults(known, given)
-    return resolve(params, sweep.datasets, sweep.metric.name, sweep.models).used()
+    return resolve(params, sweep.datasets, sweep.first_metric.name, sweep.models).used()
 
 
 def _record_count(params: Mapping[str, Any]) -> int:
