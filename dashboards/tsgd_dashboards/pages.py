@@ -17,7 +17,7 @@ from tsgd_sweep.analysis.results import Results
 from tsgd_sweep.analysis.sensitivity import sensitivity
 from tsgd_sweep.analysis.slices import values_of
 from tsgd_sweep.contract import views
-from tsgd_sweep.contract.datasets import DatasetView
+from tsgd_sweep.contract.datasets import DatasetPreview, DatasetView
 from tsgd_sweep.contract.labels import MISSING
 from tsgd_sweep.contract.views import Page, RunDetail, RunQuery, RunView, SweepView
 from tsgd_sweep.workloads.image.transition import PAPER_STEPS
@@ -133,6 +133,10 @@ def data(datasets: Sequence[DatasetView], template: str = "data") -> str:
     return _render(
         template, datasets=datasets, most_classes=MOST_CLASSES, most_side=limits.IMAGE_SIDE
     )
+
+
+def data_preview(seen: DatasetPreview) -> str:
+    return _render("parts/dataset_preview", seen=seen, most_classes=MOST_CLASSES)
 
 
 def run_facts(detail: RunDetail, view: SweepView) -> str:

@@ -1,8 +1,8 @@
 """Plain text for counts, times, data sets and the names of metrics."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from tsgd_sweep.contract.datasets import DatasetView
+from tsgd_sweep.contract.datasets import ColumnView, DatasetView
 from tsgd_sweep.contract.metrics import Metric
 from tsgd_sweep.contract.views import SweepView
 
@@ -95,3 +95,29 @@ def dataset(data: DatasetView) -> list[str]:
         f"{data.train:,} to train on and {data.test:,} to test: {how}.",
         *data.notes,
     ]
+
+
+def column_type(column: ColumnView) -> str:
+    if column.question:
+        return "in doubt"
+    if column.type == "number":
+        mark = "decimal comma" if column.decimal == "comma" else ""
+        return ", ".join(filter(None, ("number", column.unit and f"in {column.unit}", mark)))
+    return f"categories: {column.encoding}" if column.encoding else column.type
+
+
+def notable_columns(columns: Sequence[ColumnView], most: int) -> list[ColumnView]:
+    """Of a wide table: the ends, and the columns that are not plain numeric features."""
+
+    def rank(column: ColumnView) -> tuple[bool, ...]:
+        is_plain = column.type == "number" and not column.missing
+        is_inside = columns[0].number < column.number < columns[-1].number
+        return (
+            column.role != "label",
+            not column.question,
+            column.role == "feature",
+            is_inside,
+            is_plain,
+        )
+
+    return sorted(sorted(columns, key=rank)[:most], key=lambda column: column.number)

@@ -7,7 +7,8 @@ from fastapi import APIRouter, FastAPI, Query, Request
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
-from tsgd_api.routes.inputs import Id, Offset, Service, Viewed
+from tsgd_api.routes.datasets import Reading, preview_dataset
+from tsgd_api.routes.inputs import UPLOAD, Id, Offset, Service, Upload, Viewed
 from tsgd_api.routes.results import SweepIds
 from tsgd_api.sharing import shared
 from tsgd_dashboards import export, pages
@@ -103,6 +104,11 @@ def data(service: Service) -> str:
 @router.get("/parts/datasets")
 def data_list(service: Service) -> str:
     return pages.data(service.datasets.described(), "parts/datasets")
+
+
+@router.post("/parts/dataset-preview", **UPLOAD)
+def data_preview(options: Annotated[Reading, Query()], upload: Upload) -> str:
+    return pages.data_preview(preview_dataset(options, upload))
 
 
 @router.get("/compare")
