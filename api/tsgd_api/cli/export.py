@@ -40,8 +40,8 @@ def weights(
 ) -> None:
     """Save a run's final weights, or its SVM model. Its sweep needs keep_weights: true."""
     with Client() as client:
-        path = client.save_weights(run_id, out)
-    typer.echo(f"Saved {path}")
+        paths = client.save_model_files(run_id, out)
+    typer.echo(f"Saved {', '.join(map(str, paths))}")
 
 
 def _file_name(name: str) -> str:

@@ -4,14 +4,16 @@ import contextlib
 from collections.abc import AsyncIterable
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header, Query, Request
-from fastapi.responses import FileResponse, PlainTextResponse
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi.responses import FileResponse, PlainTextResponse, StreamingResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from tsgd_api.routes.inputs import SWEEP_FILE, BaseUrl, Id, Limit, Offset, Service, SweepFile
 from tsgd_api.sharing import Watcher
+from tsgd_sweep.contract.bundles import BUNDLE_SUFFIX, BUNDLE_TYPE
 from tsgd_sweep.contract.views import Page, Preview, RunDetail, RunQuery, RunView, SweepView
 from tsgd_sweep.errors import NotFound, Unavailable
+from tsgd_sweep.service.store.run_files import model_in
 
 Overrides = Annotated[
     tuple[str, ...], Query(alias="set", max_length=100, description="KEY=VALUE; repeatable")
@@ -71,10 +73,19 @@ def get_run(run_id: Id, service: Service) -> RunDetail:
 
 
 @router.get("/runs/{run_id}/weights", response_class=FileResponse)
-def get_weights(run_id: Id, service: Service) -> FileResponse:
-    """A run's final `state_dict`, or its SVM model. Its sweep needs `keep_weights: true`."""
-    path = service.files.find_weights(run_id)
-    return FileResponse(path, media_type="application/octet-stream", filename=f"run-{path.name}")
+def get_weights(
+    run_id: Id, service: Service, whole: Annotated[bool, Query(alias="all")] = False
+) -> Response:
+    """A run's final `state_dict`, or its SVM model. Its sweep needs `keep_weights: true`. With
+    `all`, a model that needs its features' names or scaling comes in a zip with them."""
+    path, binary = service.files.find_weights(run_id), "application/octet-stream"
+    if path.suffix != BUNDLE_SUFFIX:
+        return FileResponse(path, media_type=binary, filename=f"run-{path.name}")
+    if whole:
+        return FileResponse(path, media_type=BUNDLE_TYPE, filename=f"run-{run_id}.zip")
+    suffix, content = model_in(path)
+    named = {"Content-Disposition": f'attachment; filename="run-{run_id}{suffix}"'}
+    return StreamingResponse(content, media_type=binary, headers=named)
 
 
 @router.get("/runs/{run_id}/log", response_class=PlainTextResponse)

@@ -1,12 +1,31 @@
 """Where the service keeps runs' checkpoints, each named by its digest, and their final weights."""
 
+import re
 import shutil
-from collections.abc import Container, Iterable
+import zipfile
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
 from tsgd_sweep.contract.protocol import Checkpoint
 from tsgd_sweep.errors import NotFound
 from tsgd_sweep.files import publish
+
+
+def model_in(bundle: Path) -> tuple[str, Iterator[bytes]]:
+    """The suffix and the content of a bundle's model."""
+    try:
+        with zipfile.ZipFile(bundle) as archive:
+            name = archive.namelist()[0]
+            model = archive.open(name)  # It keeps the file open until it is closed itself.
+    except (zipfile.BadZipFile, IndexError):
+        raise NotFound("The run's file is no zip with a model in it. Ask for all=true.") from None
+
+    def chunks() -> Iterator[bytes]:
+        with model:
+            while chunk := model.read(2**20):
+                yield chunk
+
+    return re.sub(r"[^\w.]", "", Path(name).suffix, flags=re.ASCII), chunks()
 
 
 class RunFiles:
