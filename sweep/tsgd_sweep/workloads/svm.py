@@ -8,6 +8,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import BaseModel, Field
 
 from tsgd_sweep.authoring.signatures import parameters_of
+from tsgd_sweep.contract.datasets import Dataset
 from tsgd_sweep.contract.labels import Labels
 from tsgd_sweep.contract.metrics import kind_of
 from tsgd_sweep.contract.parameters import DatasetName, Params, one_of
@@ -50,6 +51,8 @@ SVM_TYPES = {
     "nu_svr": Solver(4, "nu-svr", "regression", 0.001),
 }
 KERNELS = ("linear", "polynomial", "rbf", "sigmoid", "precomputed")  # In the order of -t.
+SCALES = {"auto": [], "none": ["false", "no", "off"], "standard": ["true", "yes", "on"]}
+SCALES |= {"minmax": [], "maxabs": []}
 # Each pair solves one problem, in its primal and in its dual form.
 PAIRS = [(f"{problem}_primal", f"{problem}_dual") for problem in ("svc", "logistic", "svr")]
 # The first is what a sweep judges, and the last needs a data set with a test split of its own.
@@ -78,11 +81,20 @@ class SvmParams(BaseModel, frozen=True, extra="forbid"):
     svr_epsilon: float = Field(default=0.1, ge=0, description="The error that regression ignores")
     eps: Positive | None = Field(default=None, description="The tolerance. Default: the solver's")
     folds: int = Field(default=5, ge=2, le=1000)
+    scale: str = one_of(SCALES, "auto")
+
+    @property
+    def scaling(self) -> str | None:
+        """The service has settled `auto` for every trial that has a `scale`. Trials of a sweep
+        from release 0.1.0 have none, and stay unscaled."""
+        return None if self.scale in ("auto", "none") else self.scale
 
 
 class LinearParams(SvmParams, frozen=True):
     solver: str = one_of(_spellings(SOLVERS), "svc_dual")
-    bias: float = Field(default=-1.0, description="A constant feature, unless it is negative")
+    bias: float | None = Field(
+        default=None, description="A constant feature, unless it is negative. Default: 1 if scaled"
+    )
 
     @property
     def chosen(self) -> Solver:
@@ -175,16 +187,39 @@ def _resolve(sweep: Setup, params: Params) -> Params:
         raise InvalidInput("parameters.folds", f"{name} has only {rows} rows. Give fewer.")
     resolved: Params = dict(given)
     resolved |= {"dataset": name, "eps": given.eps or given.chosen.eps}
+    del resolved["scale"]
+    if "scale" in sweep.workload.parameters:  # A sweep from release 0.1.0 lacks it.
+        resolved["scale"] = _scale(given, dataset)
     if isinstance(given, LinearParams):
-        if task == "one-class" and given.bias >= 0:
+        if task == "one-class" and given.bias is not None and given.bias >= 0:
             raise InvalidInput("parameters.bias", "one_class has an offset of its own. Remove it.")
-        return resolved
+        # Without a bias, a model of centred features would have to pass through their mean.
+        needs_bias = resolved.get("scale", "none") != "none" and task != "one-class"
+        usual = 1.0 if needs_bias else -1.0
+        return resolved | {"bias": usual if given.bias is None else given.bias}
     if given.kernel == "precomputed" and features - rows not in (0, 1):
         raise InvalidInput(
             "parameters.kernel",
             f"precomputed needs a column for each of the {rows} rows, and {name} has {features}.",
         )
     return resolved | {"kernel_gamma": given.kernel_gamma or 1 / features}
+
+
+def _scale(given: LinearParams | KernelParams, dataset: Dataset) -> str:
+    kernel = given.kernel if isinstance(given, KernelParams) else "linear"
+    if kernel == "precomputed" and given.scaling:
+        raise InvalidInput("parameters.scale", "a precomputed kernel cannot be scaled. Remove it.")
+    if given.scale != "auto":
+        return given.scale
+    if kernel == "precomputed" or not dataset.from_columns:
+        return "none"
+    # All but the RBF kernel part one class from the origin, where centring would put it.
+    return "maxabs" if given.chosen.task == "one-class" and kernel != "rbf" else "standard"
+
+
+def _majority(dataset: Dataset, metric: str) -> float | None:
+    shares = dict.fromkeys(("cv_accuracy", "train_accuracy"), dataset.majority)
+    return (shares | {"test_accuracy": dataset.test_majority}).get(metric)
 
 
 SVM_HOOKS = [
@@ -204,6 +239,7 @@ SVM_HOOKS = [
         resolve=_resolve,
         labels=Labels(symbols={"c": "C"}, kinds=dict.fromkeys(FRACTIONS, "fraction")),
         solver_pairs=PAIRS,
+        majority=_majority,
     )
     for name, module, diverged_as in [
         ("liblinear", "linear", "diverged"),

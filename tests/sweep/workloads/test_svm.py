@@ -7,14 +7,17 @@ from tsgd_dashboards import answers
 from tsgd_dashboards.figures import selection
 from tsgd_sweep.analysis.sensitivity import sensitivity
 from tsgd_sweep.contract.datasets import Dataset
+from tsgd_sweep.contract.parameters import Parameter
 from tsgd_sweep.data.arrays import Raw
 from tsgd_sweep.errors import InvalidInput
 from tsgd_sweep.planning.catalog import Catalog
-from tsgd_sweep.planning.designs import design_of
+from tsgd_sweep.planning.designs import design_of, expand
+from tsgd_sweep.planning.extending import extended
+from tsgd_sweep.workloads.svm import LinearParams
 
 TABLE = Dataset(name="", train=80, test=20, shape=(4,), classes=3, split_made=True)
 KINDS = {
-    "flowers": {"named_classes": True},
+    "flowers": {"named_classes": True, "from_columns": True},
     "prices": {"classes": 0},
     "marks": {"split_made": False},
 }
@@ -78,6 +81,7 @@ def test_the_metric_follows_the_task(workload, keys, parameters, metric):
         ("libsvm", {}, {"nu": [0.1, 0.2]}, "nu: c_svc does not use it, unlike nu_svc"),
         ("libsvm", {}, {"kernel": 4}, "a column for each of the 100 rows"),
         ("libsvm", {"method": "tpe", "trials": 2, "pruner": "median"}, {"c": [1, 2]}, "at its end"),
+        ("libsvm", {}, {"kernel": 4, "scale": "minmax"}, "precomputed kernel cannot be scaled"),
         ("image", {}, {}, "flowers is a table"),
     ],
 )
@@ -129,3 +133,35 @@ def test_a_list_of_one_value_has_an_answer_and_an_extension_keeps_the_metric(des
     desk.service.datasets.add("whole", Raw({"x_train": np.eye(10), "y_train": np.arange(10) % 2}))
     with pytest.raises(InvalidInput, match="would not report test_accuracy"):
         desk.extend(sweep_id, b"parameters: {dataset: [whole]}")
+
+
+@pytest.mark.parametrize(
+    ("workload", "parameters", "settled"),
+    [
+        ("libsvm", {}, {"scale": "standard"}),
+        ("libsvm", {"dataset": "marks"}, {"scale": "none"}),
+        ("libsvm", {"dataset": "marks", "scale": True}, {"scale": "standard"}),
+        ("liblinear", {}, {"scale": "standard", "bias": 1}),
+        ("liblinear", {"scale": False}, {"scale": "none", "bias": -1}),
+        ("liblinear", {"dataset": "marks"}, {"scale": "none", "bias": -1}),
+        ("liblinear", {"solver": "one_class"}, {"scale": "maxabs", "bias": -1}),
+    ],
+)
+def test_auto_scales_only_what_was_read_from_columns(workload, parameters, settled):
+    (only,) = design(workload, **parameters).configurations
+    assert {name: only.params[name] for name in settled} == settled
+
+
+def test_an_extended_sweep_of_release_0_1_0_repeats_no_trial_and_stays_unscaled():
+    spec = design("liblinear", dataset=["marks"], c=[1, 2]).spec
+    parameters = {name: each for name, each in spec.workload.parameters.items() if name != "scale"}
+    parameters["bias"] = Parameter(type="number", default=-1.0)
+    old = spec.model_copy(
+        update={"workload": spec.workload.model_copy(update={"parameters": parameters})}
+    )
+    then = {"nu": 0.5, "svr_epsilon": 0.1, "eps": 0.1, "folds": 5, "solver": "svc_dual", "bias": -1}
+    trained = [{"dataset": "marks", "c": c} | then for c in (1, 2)]
+    wider = extended(old, {"parameters": {"dataset": ["flowers"]}}, CATALOG)
+    added = [each.params for each in expand(wider, trained).configurations]
+    assert added == [{"dataset": "flowers", "c": c} | then for c in (1, 2)]
+    assert LinearParams(**added[0]).scaling is None

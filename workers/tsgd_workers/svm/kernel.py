@@ -47,7 +47,7 @@ def libsvm(run: Run, params: KernelParams) -> None:
         return Fitted(model, "It hit its iteration limit" if hit else "")
 
     learner = Learner(problem, fit, library.libsvm.svm_predict, library.libsvm.svm_save_model)
-    validate(run, data, solver.task, params.folds, learner)
+    validate(run, data, params, learner)
 
 
 def _numbered(kernel: Rows, given: int) -> Rows:

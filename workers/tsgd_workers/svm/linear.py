@@ -14,7 +14,8 @@ from tsgd_workers.svm.validation import Fitted, Learner, Listener, validate
 
 @workload(metric="cv_accuracy", goal="maximize", curves=False)
 def liblinear(run: Run, params: LinearParams) -> None:
-    solver, bias = params.chosen, params.bias if params.bias >= 0 else -1.0
+    solver = params.chosen
+    bias = -1.0 if params.bias is None or params.bias < 0 else params.bias
     options = {"s": solver.number, "c": params.c, "B": bias, "n": params.nu}
     options |= {"p": params.svr_epsilon, "e": params.eps or solver.eps}
     setting = library.parameter(" ".join(f"-{key} {value!r}" for key, value in options.items()))
@@ -31,4 +32,4 @@ def liblinear(run: Run, params: LinearParams) -> None:
         return library.problem(np.zeros(x.shape[0]), x, bias)
 
     learner = Learner(problem, fit, library.liblinear.predict, library.liblinear.save_model)
-    validate(run, run.data(params.dataset), solver.task, params.folds, learner)
+    validate(run, run.data(params.dataset), params, learner)

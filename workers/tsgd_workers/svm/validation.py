@@ -5,7 +5,6 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +12,9 @@ from scipy import sparse
 
 from tsgd_sweep import Run
 from tsgd_sweep.data.arrays import Array, Data, Rows, stacked
-from tsgd_sweep.workloads.svm import METRICS, Task
+from tsgd_sweep.workloads.svm import METRICS, KernelParams, LinearParams, Task
+from tsgd_workers.svm.keeping import keep_model
+from tsgd_workers.svm.scaling import Scaling, fit_scaling
 
 SIGN_OF_LIFE_SECONDS = 10
 PREDICTED_AT_A_TIME = 2_000
@@ -22,6 +23,13 @@ PREDICTED_AT_A_TIME = 2_000
 class Fitted(NamedTuple):
     model: Any
     limit: str  # What to say, if the solver stopped at its iteration limit.
+
+
+class Trained(NamedTuple):
+    model: Any
+    whole: Any  # All rows, scaled for this model. Its support vectors point into them.
+    scaling: Scaling
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -54,20 +62,24 @@ class Listener:
         return text
 
 
-def validate(run: Run, data: Data, task: Task, folds: int, learner: Learner) -> None:
+def validate(run: Run, data: Data, params: LinearParams | KernelParams, learner: Learner) -> None:
+    task, folds, data = params.chosen.task, params.folds, data.unfilled()
     x, y = data.as_given()
     given = np.arange(len(y))
     if data.order is None:
         x, y = stacked(x, data.x_test), stacked(y, data.y_test)
-    truth = _targets(run, data, y, given, task)
-    # Images become rows of pixels from 0 to 1.
-    whole = learner.problem(
-        sparse.csr_matrix(x.reshape(len(x), -1)) / 255 if x.ndim > 2 else sparse.csr_matrix(x)
-    )
+    truth, meanings = _targets(run, data, y, given, task)
+    if x.ndim > 2:  # Images become rows of pixels from 0 to 1.
+        x = sparse.csr_matrix(x.reshape(len(x), -1)) / 255
+    # Unless rows are scaled or filled, all fits share one copy of them in the library's form.
+    is_fixed = params.scaling is None and data.missing is None
+    shared = learner.problem(sparse.csr_matrix(x)) if is_fixed else None
     limits = []
 
-    def fit(rows: Array, what: str) -> tuple[Any, float]:
+    def fit(rows: Array, what: str) -> Trained:
         rows = rows[truth[rows] == 1] if task == "one-class" else rows
+        scaling = fit_scaling(x[rows], params.scaling)
+        whole = shared or learner.problem(sparse.csr_matrix(scaling.apply(x)))
         part = _subset(whole, rows, truth)
         ctypes.CDLL(None).srand(run.seed)  # Coordinate descent shuffles with C's rand().
         started = time.thread_time()  # Other runs on the machine do not count.
@@ -75,51 +87,49 @@ def validate(run: Run, data: Data, task: Task, folds: int, learner: Learner) -> 
         seconds = time.thread_time() - started
         print(f"{what}: {len(rows):,} rows in {seconds:.3g} s. {limit}".strip())
         limits.append(limit)
-        return model, seconds
+        return Trained(model, whole, scaling, seconds)
 
-    def predict(model: Any, rows: Array) -> Array:
-        predicted = []
+    def predict(trained: Trained, rows: Array) -> Array:
+        predicted, model, nodes = [], trained.model, trained.whole.x
         for part in np.array_split(rows, math.ceil(len(rows) / PREDICTED_AT_A_TIME)):
-            predicted += [learner.predict(model, whole.x[row]) for row in part.tolist()]
+            predicted += [learner.predict(model, nodes[row]) for row in part.tolist()]
             run.progress(len(limits) / (folds + 1))  # With many support vectors, this takes long.
         return np.array(predicted)
 
     fold_of, held_out = _folds(truth[given], folds, run.seed, task), np.empty(len(given))
     for fold in range(folds):
-        model, _ = fit(given[fold_of != fold], f"Fold {fold + 1} of {folds}")
-        held_out[fold_of == fold] = predict(model, given[fold_of == fold])
-    model, seconds = fit(given, "The final model")
+        held, what = fold_of == fold, f"Fold {fold + 1} of {folds}"
+        held_out[held] = predict(fit(given[~held], what), given[held])
+    final = fit(given, "The final model")
     scores = _scores("cv", held_out, truth[given], task)
     for split, rows in (("train", given), ("test", np.arange(len(given), len(y)))):
-        scores |= _scores(split, predict(model, rows), truth[rows], task) if len(rows) else {}
+        scores |= _scores(split, predict(final, rows), truth[rows], task) if len(rows) else {}
     if hit := [limit for limit in limits if limit]:
         run.describe(warning=f"{hit[0]} ({len(hit)} of {len(limits)} fits)")
-    scores |= {"fit_seconds": seconds}
+    scores |= {"fit_seconds": final.seconds}
     run.report(
         **{name: scores[name] for name in METRICS[task] if name in scores}, hit_limit=int(bool(hit))
     )
-
-    def save(path: Path) -> None:
-        if learner.save(bytes(path), model):
-            raise OSError(f"The model could not be written to {path}.")
-
-    run.keep_file(save, ".model")
+    keep_model(run, lambda path: learner.save(path, final.model), data, final.scaling, meanings)
 
 
-def _targets(run: Run, data: Data, y: Array, given: Array, task: Task) -> Array:
-    """The labels to fit: the file's own where possible, so that a saved model predicts those."""
+def _targets(
+    run: Run, data: Data, y: Array, given: Array, task: Task
+) -> tuple[Array, dict[int, str]]:
+    """The labels to fit: the file's own where possible, so that a saved model predicts those.
+    Where they are not, it also returns the class that each stands for."""
     if data.classes is None:
-        return y
+        return y, {}
     labels = data.classes.tolist()
     if task == "one-class":
         signed = set(labels) == {-1, 1}
         normal = labels.index(1) if signed else int(np.bincount(y[given]).argmax())
         run.describe(inliers=f"the class {labels[normal]}")
-        return np.where(y == normal, 1.0, -1.0)
+        return np.where(y == normal, 1.0, -1.0), {1: str(labels[normal])}
     if task == "regression" or all(type(label) is int and abs(label) < 2**31 for label in labels):
-        return np.asarray(data.classes[y], dtype=np.float64)
+        return np.asarray(data.classes[y], dtype=np.float64), {}
     print("In the model, the classes are:", ", ".join(f"{n} {c}" for n, c in enumerate(labels)))
-    return y.astype(np.float64)
+    return y.astype(np.float64), dict(enumerate(map(str, labels)))
 
 
 def _folds(truth: Array, folds: int, seed: int, task: Task) -> Array:
