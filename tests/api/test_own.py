@@ -183,15 +183,13 @@ def test_the_page_adds_a_folder_and_a_csv_and_removes_them(lab, page, tmp_path):
     )
 
     page.set_input_files("[name=file]", tmp_path / "t.csv")
-    page.click("#add button.primary")
-    expect(page.locator("[role=alert]")).to_contain_text("t.csv: say which column is the label")
-    page.fill("[name=label]", "kind")
+    page.get_by_label("Role of kind").select_option("label")
     page.click("#add button.primary")
     page.on("dialog", lambda dialog: dialog.accept())
     page.click("[data-remove=t]")
     expect(page.locator("[data-remove=t]")).to_have_count(0)
     assert "t" not in [dataset.name for dataset in lab.client.datasets()]
-    assert [error for error in page.errors if "422" not in error] == []
+    assert page.errors == []
 
 
 def test_a_sweep_sent_as_soon_as_the_service_answers_finds_its_plugin(bare):

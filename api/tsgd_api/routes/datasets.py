@@ -7,18 +7,23 @@ from fastapi.responses import FileResponse
 from pydantic import Field
 
 from tsgd_api.routes.inputs import UPLOAD, Limit, Offset, Service, Upload
-from tsgd_sweep.contract.datasets import DatasetView, Digest, ReadOptions
+from tsgd_sweep.contract.datasets import DatasetPreview, DatasetView, Digest, ReadOptions
 from tsgd_sweep.contract.metrics import Name
 from tsgd_sweep.contract.views import Page
 from tsgd_sweep.data.formats.reading import read
 from tsgd_sweep.data.names import check_name
+from tsgd_sweep.data.preview import preview
 from tsgd_sweep.service.data_supply import remove_dataset
 
 router = APIRouter(tags=["Data sets"])
 
 
-class Adding(ReadOptions):
+class Reading(ReadOptions):
     file: Name = Field(default="body", description="What messages are to call the file")
+
+
+class Adding(Reading):
+    replace: bool = Field(default=False, description="Whether other data of this name may go")
 
 
 @router.get("/datasets")
@@ -34,9 +39,18 @@ def add_dataset(
     upload: Upload,
     service: Service,
 ) -> DatasetView:
-    """Add or replace one. The body is a zip or tarball of class folders, an .npz, a CSV or LIBSVM
-    file, CIFAR's tarball, or a zip of IDX files."""
-    return service.datasets.add(checked, read(upload, options, name=options.file), options.target)
+    """Add one. The body is a zip or tarball of class folders, an .npz, a CSV, Excel, Parquet or
+    LIBSVM file, CIFAR's tarball, or a zip of IDX files. If other data has the name, the reply is
+    409 unless `replace` is given."""
+    raw = read(upload, options, name=options.file)
+    return service.datasets.admit(checked, raw, options.target, options.replace)
+
+
+@router.post("/dataset-previews", **UPLOAD)
+def preview_dataset(options: Annotated[Reading, Query()], upload: Upload) -> DatasetPreview:
+    """How the same body would be understood: each column's role, type and first values, and any
+    question that an option must settle. Nothing is stored."""
+    return preview(lambda: read(upload, options, name=options.file), options.target)[0]
 
 
 @router.delete("/datasets/{name}", status_code=204)

@@ -1,18 +1,21 @@
 """The service, from Python."""
 
+import io
 import json
 import tempfile
 import uuid
+import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tsgd_sweep.client.connection import Connection
 from tsgd_sweep.client.handle import Sweep
-from tsgd_sweep.contract.datasets import DatasetView, ReadOptions, Target
+from tsgd_sweep.contract.bundles import BUNDLE_TYPE
+from tsgd_sweep.contract.datasets import DatasetPreview, DatasetView, ReadOptions, Target
 from tsgd_sweep.contract.views import Page, Preview, RunDetail, WorkerView
 from tsgd_sweep.data.names import check_name
-from tsgd_sweep.files import draft
+from tsgd_sweep.files import draft, publish
 
 if TYPE_CHECKING:
     from tsgd_sweep.data.arrays import Progress, Raw
@@ -48,9 +51,27 @@ class Client(Connection):
         return self.request("GET", f"/api/runs/{run_id}/log").text
 
     def save_weights(self, run_id: int, path: Path | str | None = None) -> Path:
-        """Save a run's final weights. The default name is run-ID, with the format's suffix."""
-        target = Path(path) if path else Path(f"run-{run_id}").with_suffix
-        return self.save(f"/api/runs/{run_id}/weights", target)
+        """Save a run's final weights. The default name is run-ID, with the format's suffix. Any
+        files that are needed to apply the model are saved beside it, as PATH.range for example."""
+        return self.save_model_files(run_id, path)[0]
+
+    def save_model_files(self, run_id: int, path: Path | str | None = None) -> list[Path]:
+        """As `save_weights`, but returns the paths of all the files, with the model's first."""
+        named = (lambda _: Path(path)) if path else Path(f"run-{run_id}").with_suffix
+        route = f"/api/runs/{run_id}/weights"
+        with self.stream("GET", route, params={"all": True}, timeout=600) as reply:
+            bundle = reply.read() if reply.headers.get("content-type") == BUNDLE_TYPE else None
+        if bundle is None:
+            return [self.save(route, named)]
+        with zipfile.ZipFile(io.BytesIO(bundle)) as archive:
+            first, *others = archive.namelist()
+            model = named(Path(first).suffix)
+            paths = [model, *(model.with_name(model.name + Path(name).suffix) for name in others)]
+            for name, target in zip(archive.namelist(), paths, strict=True):
+                with draft(target.parent, 0o666) as file:
+                    file.write_bytes(archive.read(name))
+                    publish(file, target)
+        return paths
 
     def workers(self) -> list[WorkerView]:
         return self.all_of("/api/workers", Page[WorkerView])
@@ -58,18 +79,35 @@ class Client(Connection):
     def datasets(self) -> list[DatasetView]:
         return self.all_of("/api/datasets", Page[DatasetView])
 
-    def add_dataset(
-        self, name: str, source: Path | str, test: Path | str | None = None, **options: Any
-    ) -> DatasetView:
-        """Add a data set. `test` is a separate test split, and `options` are `ReadOptions`."""
-        from tsgd_sweep.data.formats.reading import read  # Late: it brings NumPy.
+    def preview_dataset(
+        self, source: Path | str, test: Path | str | None = None, **options: Any
+    ) -> DatasetPreview:
+        """How `add_dataset` would understand the files. They are read here, and nothing is sent."""
+        from tsgd_sweep.data.preview import preview  # Late: it brings NumPy.
 
+        asked = ReadOptions.model_validate(options)
+        return preview(lambda: _read(source, test, asked), asked.target)[0]
+
+    def add_dataset(
+        self,
+        name: str,
+        source: Path | str,
+        test: Path | str | None = None,
+        replace: bool = False,
+        **options: Any,
+    ) -> DatasetView:
+        """Add a data set. `test` is a separate test split, and `options` are `ReadOptions`.
+        Other data of the same name is replaced only with `replace`."""
         name, asked = check_name(name), ReadOptions.model_validate(options)
-        raw = read(Path(source), asked, test=Path(test) if test else None)
-        return self.send_dataset(name, raw, asked.target)
+        return self.send_dataset(name, _read(source, test, asked), asked.target, replace=replace)
 
     def send_dataset(
-        self, name: str, raw: "Raw", target: Target | None, progress: "Progress" = lambda *_: None
+        self,
+        name: str,
+        raw: "Raw",
+        target: Target | None,
+        progress: "Progress" = lambda *_: None,
+        replace: bool = False,
     ) -> DatasetView:
         """Upload data that was read here, since arrays are often far smaller than their files."""
         from tsgd_sweep.data.arrays import save
@@ -81,13 +119,14 @@ class Client(Connection):
                     progress("Uploading", file.tell(), size)
 
         with draft(Path(tempfile.gettempdir())) as path:
-            save(raw.arrays | {"notes": raw.notes}, path)
+            layout = {"layout": raw.layout} if raw.layout else {}
+            save(raw.arrays | {"notes": raw.notes} | layout, path)
             size = path.stat().st_size
             return self.ask(
                 DatasetView,
                 "PUT",
                 f"/api/datasets/{name}",
-                params={"target": target} if target else {},
+                params={"replace": replace} | ({"target": target} if target else {}),
                 headers={"Content-Length": str(size)},
                 content=chunks(path),
                 timeout=3600,
@@ -95,6 +134,12 @@ class Client(Connection):
 
     def remove_dataset(self, name: str) -> None:
         self.request("DELETE", f"/api/datasets/{check_name(name)}")
+
+
+def _read(source: Path | str, test: Path | str | None, options: ReadOptions) -> "Raw":
+    from tsgd_sweep.data.formats.reading import read  # Late: it brings NumPy.
+
+    return read(Path(source), options, test=Path(test) if test else None)
 
 
 def read_sweep(sweep: SweepSource) -> bytes | str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tsgd_sweep.data.arrays import Data, with_sparse
+from tsgd_sweep.data.arrays import LAYOUT, Data, with_sparse
 from tsgd_sweep.data.names import STANDARD_DATASETS, find_dataset
 from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.errors import NotFound
@@ -22,6 +22,8 @@ def load(name: str, file: Path | None) -> Data:
         arrays = with_sparse(dict(stored))
     if arrays["y_train"].dtype.kind != "f":  # Labels that are 0, 1, … are their own names.
         arrays.setdefault("classes", np.arange(int(arrays["y_train"].max()) + 1))
+    if "layout" in arrays:
+        arrays["features"] = LAYOUT.validate_json(arrays.pop("layout").tobytes()).features
     return Data(**arrays)
 
 

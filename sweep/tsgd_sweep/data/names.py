@@ -16,6 +16,10 @@ STANDARD_DATASETS = {
         ("digits", 1_280, 517, (8, 8, 1), 10),
     ]
 }
+# A downloaded data set gets these from its labels. The largest class of the digits is 5.
+STANDARD_DATASETS["digits"] = STANDARD_DATASETS["digits"].model_copy(
+    update={"majority": 141 / 1_280, "test_majority": 41 / 517}
+)
 
 
 def dataset_name(typed: str) -> str:

@@ -1,5 +1,6 @@
 """From what a file holds to a checked data set: one layout, numbered classes and a test split."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from tsgd_sweep import limits
 from tsgd_sweep.contract.datasets import ClassCount, DatasetView, Target
 from tsgd_sweep.contract.parameters import parse_text
-from tsgd_sweep.data.arrays import Array, Data, Raw, Rows, is_sparse
+from tsgd_sweep.data.arrays import Array, Data, Layout, Raw, Rows, feature_means, is_sparse
 from tsgd_sweep.data.splits import stratified_test
 from tsgd_sweep.errors import InvalidInput, quoted
 
@@ -17,6 +18,20 @@ ROWS_IN_A_CLASS = 5
 
 
 def tidy(raw: Raw, target: Target | None) -> Data:
+    if raw.layout is None:
+        return _split(raw, target)
+    first = raw.arrays["x_train"]
+    if is_sparse(first) or first.shape[1:] != (len(raw.layout.features),):
+        raise InvalidInput("layout", "it does not describe the features of x_train. Remove it.")
+    data = replace(_split(raw, target or raw.layout.target), features=raw.layout.features)
+    parts = (data.x_train, data.x_test)
+    if not (missing := np.concatenate([np.isnan(x) for x in parts])).any():
+        return data
+    train, test = (np.where(np.isnan(x), feature_means(data.x_train), x) for x in parts)
+    return replace(data, x_train=train, x_test=test, missing=missing)
+
+
+def _split(raw: Raw, target: Target | None) -> Data:
     splits = [split for split in ("train", "test") if f"x_{split}" in raw.arrays]
     first = raw.arrays["x_train"]
     is_table = first.ndim == 2
@@ -24,7 +39,10 @@ def tidy(raw: Raw, target: Target | None) -> Data:
     xs, ys = [], []
     for split in splits:
         rows, name = raw.arrays[f"x_{split}"], f"x_{split}"
-        xs.append(_table(rows, name) if is_table else _images(rows, name, 255 if in_units else 1))
+        if is_table:
+            xs.append(_table(rows, name, may_lack=raw.layout is not None))
+        else:
+            xs.append(_images(rows, name, 255 if in_units else 1))
         ys.append(_labels(raw.arrays[f"y_{split}"], f"y_{split}", xs[-1].shape[0]))
     if xs[-1].shape[1:] != xs[0].shape[1:] or is_sparse(xs[-1]) != is_sparse(xs[0]):
         what = "rows" if is_table else "images"
@@ -46,16 +64,18 @@ def stored_arrays(data: Data) -> dict[str, Rows]:
     arrays = {name: array for name, array in vars(data).items() if array is not None}
     if data.classes is not None and data.classes.tolist() == list(range(len(data.classes))):
         del arrays["classes"]
+    if "features" in arrays:
+        arrays["layout"] = Layout(arrays.pop("features"))
     return arrays
 
 
-def describe(data: Data, name: str, digest: str, notes: list[str]) -> DatasetView:
+def describe(data: Data, name: str, digest: str | None, raw: Raw) -> DatasetView:
     labels: list[Any] = [] if data.classes is None else data.classes.tolist()
     sizes: list[list[int]] = [
         np.bincount(y, minlength=len(labels)).tolist() if labels else []
         for y in (data.y_train, data.y_test)
     ]
-    return DatasetView(
+    view = DatasetView(
         name=name,
         train=len(data.y_train),
         test=len(data.y_test),
@@ -69,8 +89,20 @@ def describe(data: Data, name: str, digest: str, notes: list[str]) -> DatasetVie
             ClassCount(label=str(label), train=train, test=test)
             for label, train, test in zip(labels, *sizes, strict=True)
         ],
-        notes=notes,
+        notes=raw.notes,
+        from_columns=raw.layout is not None,
+        columns=raw.layout.columns if raw.layout else [],
     )
+    return with_majority(view)
+
+
+def with_majority(view: DatasetView) -> DatasetView:
+    """Adds the accuracy of always predicting the largest class."""
+    if not view.counts:
+        return view
+    rows, test = max((c.train + c.test * view.split_made, c.test) for c in view.counts)
+    shares = {"majority": rows / view.given_rows, "test_majority": test / view.test}
+    return view.model_copy(update=shares)
 
 
 def _classes(ys: list[Array], target: Target | None, fewest: int) -> Array | None:
@@ -101,7 +133,7 @@ def _classes(ys: list[Array], target: Target | None, fewest: int) -> Array | Non
     return classes
 
 
-def _table(rows: Rows, name: str) -> Rows:
+def _table(rows: Rows, name: str, may_lack: bool) -> Rows:
     if rows.ndim != 2 or 0 in rows.shape or rows.dtype.kind not in "biuf":
         raise InvalidInput(
             name, f"expected numbers of shape (N, features), not {rows.dtype} of {rows.shape}."
@@ -115,7 +147,7 @@ def _table(rows: Rows, name: str) -> Rows:
         bad = np.searchsorted(rows.indptr, np.flatnonzero(~np.isfinite(rows.data)), "right") - 1
     else:
         rows = np.ascontiguousarray(rows, dtype=np.float64)
-        bad = np.flatnonzero(~np.isfinite(rows).all(axis=1))
+        bad = np.flatnonzero((np.isinf(rows) if may_lack else ~np.isfinite(rows)).any(axis=1))
     if bad.size:
         raise InvalidInput(f"{name}[{bad[0]}]", "it holds a value that is missing or not finite.")
     return rows

@@ -78,7 +78,7 @@ def test_idx_files_are_read_as_people_keep_them(tmp_path):
 def test_the_real_fashion_mnist_files_give_the_standard_data_set(tmp_path):
     folder = Path("/usr/share/datasets/fashion-mnist")
     need(folder.exists(), "Debian's dataset-fashion-mnist")
-    added = Datasets(tmp_path).add("Fashion-MNIST", read(folder))
+    added = Datasets(tmp_path).admit("Fashion-MNIST", read(folder))
     assert added.is_sized_like(STANDARD_DATASETS["fashion_mnist"])
     assert read_arrays(folder)["y_train"][:5].tolist() == [9, 0, 0, 3, 0]
 

@@ -5,8 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.needs import real_data
+from tsgd_sweep.data.arrays import Raw
 from tsgd_sweep.data.formats.reading import read
 from tsgd_sweep.data.loading import load
+from tsgd_sweep.data.names import STANDARD_DATASETS
 from tsgd_sweep.data.splits import stratified_test
 from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.errors import Conflict, InvalidInput, NotFound
@@ -157,3 +160,39 @@ def test_a_data_set_is_removed_only_once_no_sweep_is_to_train_on_it(desk, tmp_pa
     assert desk.claim().dataset.digest == mine.digest
     with pytest.raises(NotFound, match="No data set 'digits' was added"):
         remove("digits")
+
+
+def test_other_data_under_a_name_is_replaced_only_on_request(tmp_path):
+    datasets, other = Datasets(tmp_path), Raw(changed(images=lambda x: 255 - x))
+    first = datasets.admit("mine", Raw(CLEAN))
+    assert datasets.admit("mine", Raw(CLEAN)).digest == first.digest
+    with pytest.raises(Conflict, match=r"already a different data set called mine.*--replace"):
+        datasets.admit("MINE", other)
+    assert [path.stem for path in tmp_path.glob("datasets/*.npz")] == [first.digest]
+    assert datasets.all()["mine"].digest == first.digest
+    assert datasets.admit("mine", other, replace=True).digest != first.digest
+
+
+@pytest.mark.parametrize("name", ["digits", "MNIST", "Fashion-MNIST", "cifar10", "cifar100"])
+def test_a_standard_name_takes_no_other_data_even_on_request(tmp_path, name):
+    with pytest.raises(InvalidInput, match=r"is a standard data set.*such as my_"):
+        Datasets(tmp_path).admit(name, Raw(CLEAN), replace=True)
+    assert Datasets(tmp_path).all() == STANDARD_DATASETS
+
+
+def test_mnist_is_known_by_its_contents_in_any_order(tmp_path):
+    arrays = dict(np.load(real_data("mnist.npz")))
+    with pytest.raises(InvalidInput, match="fashion_mnist is a standard data set, and these"):
+        Datasets(tmp_path).admit("fashion_mnist", Raw(arrays))
+    backwards = {name: array[::-1] for name, array in arrays.items()}
+    assert Datasets(tmp_path).admit("mnist", Raw(backwards)).train == 60_000
+    with pytest.raises(InvalidInput, match="these images or their labels differ"):
+        Datasets(tmp_path).admit("mnist", Raw(backwards | {"y_test": arrays["y_test"]}))
+
+
+def test_the_digits_majority_class_is_that_of_their_labels():
+    data, known = load("digits", None), STANDARD_DATASETS["digits"]
+    largest = np.bincount(data.y_train).argmax()
+    assert [known.majority, known.test_majority] == [
+        (y == largest).mean() for y in (data.y_train, data.y_test)
+    ]

@@ -2,6 +2,7 @@ import shutil
 import tarfile
 import unicodedata
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -177,3 +178,29 @@ def test_a_cameras_10_bits_in_a_16_bit_file_fill_the_8(tmp_path):
     for label, value in (("a", 40), ("b", 1023)):
         put(tmp_path / label / "1.png", np.full((2, 2), value, np.uint16))
     assert read(tmp_path).arrays["x_train"][:, 0, 0, 0].tolist() == [10, 255]
+
+
+def test_links_in_a_tarball_are_followed_within_it_and_never_out_of_it(folder, tmp_path):
+    (tmp_path / "linked/pets/bär").mkdir(parents=True)
+    shutil.copytree(folder, tmp_path / "linked/.store")
+    for image in (folder / "bär").iterdir():
+        (tmp_path / "linked/pets/bär" / image.name).symlink_to(f"../../.store/bär/{image.name}")
+    (tmp_path / "linked/pets/cat").symlink_to("../.store/cat")
+    (tmp_path / "linked/pets/bär/outside.png").symlink_to(folder / "bär/0.png")
+    (tmp_path / "linked/pets/bär/itself.png").symlink_to("itself.png")
+    with tarfile.open(tmp_path / "pets.tar", "w") as tar:
+        tar.add(tmp_path / "linked", ".")
+    raw = read(tmp_path / "pets.tar")
+    np.testing.assert_equal(raw.arrays, {"x_train": PIXELS, "y_train": LABELS})
+    assert raw.notes == [
+        "Left out, as links to no file in the archive (2): "
+        "['pets/bär/itself.png', 'pets/bär/outside.png']."
+    ]
+
+
+@pytest.mark.parametrize("packing", ["", "zip", "tar"])
+def test_an_empty_class_folder_is_named(folder, tmp_path, packing):
+    (folder / "dog").mkdir()
+    (folder / "dog/.DS_Store").touch()
+    source = Path(shutil.make_archive(tmp_path / "a", packing, folder)) if packing else folder
+    assert read(source).notes == ["Left out, as empty folders (1): ['dog']."]

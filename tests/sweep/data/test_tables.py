@@ -2,7 +2,6 @@ import bz2
 import contextlib
 import csv
 import io
-import zipfile
 
 import numpy as np
 import pytest
@@ -67,21 +66,21 @@ def test_a_csv_as_spreadsheets_save_it_gives_the_clean_table(parse, content):
         (CSV.encode("cp1252"), "line 3: it is not UTF-8.*CSV UTF-8"),
         (CSV.encode("utf-16"), "line 1: it is not UTF-8"),
         (CSV.replace("label", "kind"), "--label COLUMN. Its columns are height, mass, kind"),
-        (CSV.replace("0,7", "0,"), "line 4, column mass: the value is missing.*--ignore 'mass'"),
-        (CSV.replace("0,7", "0,NaN"), "line 4, column mass: the value is missing"),
         (CSV.replace("0,7", "0,7 kg"), "line 4, column mass: '7 kg' is not a plain number"),
-        ("a,label\n5%,x\n5%,y\n6%,x\n6%,y\n", "line 2, column a: '5%'"),
         (CSV.replace("0,7,", "0,7,1,"), "line 4: it has 4 cells, and the other lines 3"),
-        (CSV.replace("0,7,ant", "0,7,"), "line 4: its label is missing"),
-        (CSV.replace("0,7,ant", "0,7,Ant"), "line 4: its label 'Ant' is also spelled 'ant'"),
-        (CSV + "3.5,1210,Total\n", "line 6: 'Total' marks a row of totals"),
         (CSV + CSV, "line 6: it repeats the header"),
         (CSV.replace("height", "mass"), "two columns are called 'mass'"),
         ('a,label\n"1,234",x\n2,y\n', "line 2, column a: '1,234' could have decimals or thousands"),
         ("a;label\n1.234;x\n2;y\n", "--decimal point"),
         ("a;label\n1,5;x\n2.5;y\n3,5;y\n", "line 3, column a: '2.5' .*decimal comma"),
-        ("a,label\nann,x\nbob,y\ncy,y\n", "column a: it has 3 different texts"),
         ("label,a\n" + "x,red\ny,blue\n" * 5 + 'x,"red\ny,blue\n', "line 12: a quote is left open"),
+        (CSV.replace("0,7", "0,inf"), "line 4, column mass: 'inf' is not a plain number"),
+        (CSV.replace("0,7", "0,1e999"), "line 4, column mass: '1e999' is not a plain number"),
+        (CSV.replace("0,7,ant", "0,7"), "line 4: it has 2 cells, and the other lines 3"),
+        (CSV.replace("0,7,ant", "0,7,a\x1bt"), "line 4, its label: .*control character"),
+        ("a,label\n" + "1,0\n1,1\n" * 5 + "2,l\n2,1\n", "line 12, column label: 'l' is not a"),
+        ("a,label\n" + "".join(f"c{n % 101},x\n" for n in range(303)), "101 different texts"),
+        ("a,label\nann,x\nbob,y\ncy,y\n", "no column is left beside the label.*--keep"),
         ("a,label\n", "a header, but no rows"),
         ("", "neither a CSV"),
         (SPARSE.replace("2:7", "2:seven"), "line 3: '2:seven' is not index:value"),
@@ -118,13 +117,12 @@ def test_a_first_row_is_a_header_only_if_it_looks_like_one_or_is_said_to_be(pars
     assert len(parse("0,1,2\n5,6,1\n7,8,0\n", label="3", header=False).arrays["y_train"]) == 3
     assert len(parse("x,o,won\no,x,lost\n" * 3, label="3").arrays["y_train"]) == 6
     for first in ("?,1,2,0", ",,2,0"):
-        with pytest.raises(SweepError, match="line 1, column 1: the value is missing"):
-            parse(f"{first}\n5,6,7,1\n", label="4")
+        assert parse(f"{first}\n5,6,7,1\n", label="4").arrays["y_train"].tolist() == [0, 1]
 
 
 def test_a_column_of_codes_can_be_said_to_be_categories(parse):
     text = "age,label\n" + "30-39,a\n?,b\n40-49,a\n" * 2
-    assert parse(text, categories=["age"]).arrays["x_train"][:3].argmax(1).tolist() == [0, 2, 1]
+    assert parse(text, categories=["age"]).arrays["x_train"][:3].argmax(1).tolist() == [1, 0, 2]
 
 
 def test_a_column_or_a_files_name_can_give_the_split(parse, tmp_path):
@@ -196,13 +194,6 @@ def test_a_test_file_may_have_more_features_and_labels_may_be_names(tmp_path):
 def test_a_label_is_a_class_or_a_quantity(parse, tmp_path, labels, target, classes):
     raw = parse("".join(f"{label} 1:{row}\n" for row, label in enumerate(labels)))
     assert Datasets(tmp_path).add("mine", raw, target).classes == classes
-
-
-def test_a_workbook_is_refused_with_the_mend(parse):
-    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        archive.writestr("xl/workbook.xml", "")
-    with pytest.raises(SweepError, match=r"workbook. Save it as CSV"):
-        parse(content.getvalue())
 
 
 @given(

@@ -7,9 +7,10 @@ import tokenize
 from collections.abc import Sequence
 
 import numpy as np
+from pydantic import ValidationError
 
 from tsgd_sweep.contract.protocol import storable
-from tsgd_sweep.data.arrays import Array, Raw, Rows, stacked, with_sparse
+from tsgd_sweep.data.arrays import LAYOUT, Array, Layout, Raw, Rows, stacked, with_sparse
 from tsgd_sweep.data.formats.members import FILE, Member, MemoryBudget
 from tsgd_sweep.data.splits import SPLITS, assign
 from tsgd_sweep.errors import InvalidInput, quoted
@@ -26,6 +27,7 @@ def read_npz(members: Sequence[Member], room: MemoryBudget) -> Raw:
     if wanted.keys() == UNNAMED.keys():
         wanted = {UNNAMED[name]: member for name, member in wanted.items()}
     notes = _notes(wanted.pop("notes"), room) if "notes" in wanted else []
+    layout = _layout(wanted.pop("layout"), room) if "layout" in wanted else None
     used = {name for name in wanted if _role(name) or re.match(r"x_(train|test)_", name)}
     try:
         arrays = with_sparse({name: _load(wanted[name], room) for name in sorted(used)})
@@ -41,9 +43,9 @@ def read_npz(members: Sequence[Member], room: MemoryBudget) -> Raw:
     for split, part in parts.items():
         if missing := [f"{role}_{split}" for role in "xy" if role not in part]:
             raise InvalidInput(FILE, f"it lacks {' and '.join(missing)}. {has}")
-    raw = Raw(
-        {}, notes + [f"Left out: {quoted(sorted(wanted.keys() - used))}."] * (used != wanted.keys())
-    )
+    if unused := sorted(wanted.keys() - used):
+        notes.append(f"Left out: {quoted(unused)}.")
+    raw = Raw({}, notes, layout)
     for split, sources in assign(parts, raw.notes).items():
         for role in "xy":
             first, *more = (parts[source][role] for source in sources)
@@ -56,6 +58,14 @@ def read_npz(members: Sequence[Member], room: MemoryBudget) -> Raw:
 def _notes(member: Member, room: MemoryBudget) -> list[str]:
     """The notes that a client added when it read the original files."""
     return [storable(str(note), 1000) for note in _load(member, room).ravel()[:1000].tolist()]
+
+
+def _layout(member: Member, room: MemoryBudget) -> Layout | None:
+    """What a client understood of a table's columns. None if a user's own array has that name."""
+    try:
+        return LAYOUT.validate_json(_load(member, room).tobytes())
+    except ValidationError:
+        return None
 
 
 def _role(name: str) -> tuple[str, str] | None:

@@ -7,22 +7,22 @@ from pathlib import Path
 
 from tsgd_sweep.contract.datasets import ReadOptions
 from tsgd_sweep.data.arrays import Progress, Raw
-from tsgd_sweep.data.formats.delimited import read_delimited
 from tsgd_sweep.data.formats.members import FILE, Member, MemoryBudget, members_of
 from tsgd_sweep.data.formats.npz import read_npz
 from tsgd_sweep.data.formats.pictures import is_picture, read_pictures
 from tsgd_sweep.data.formats.sparse_text import is_sparse_text, read_sparse_text
 from tsgd_sweep.data.formats.standard import IDX, read_standard, standard_members
+from tsgd_sweep.data.formats.tables.features import LABELS, dataset_of
+from tsgd_sweep.data.formats.tables.reading import is_binary_table, table_of
 from tsgd_sweep.data.formats.text import decoded
 from tsgd_sweep.data.splits import assign, split_named
 from tsgd_sweep.errors import InvalidInput, quoted
 
 EXPECTED = (
-    "Give a folder or zip of class folders, an .npz, a CSV or LIBSVM file, CIFAR's tarball, "
-    "or MNIST's four IDX files."
+    "Give a folder or zip of class folders, an .npz, a CSV, Excel, Parquet or LIBSVM file, "
+    "CIFAR's tarball, or MNIST's four IDX files."
 )
 PROSE = re.compile(r"(readme|licen[cs]e).*|.*\.(md|pdf|html|names|json|ya?ml|py|ipynb)")
-SPREADSHEETS = ("xl/workbook.xml", "content.xml")
 FEW_PICTURES = 3  # Beside arrays or a table, this many are only illustrations.
 
 
@@ -35,19 +35,19 @@ def read(
 ) -> Raw:
     """`test` is a test split that lies elsewhere. `name` is what messages call `source`."""
     options, room = options or ReadOptions(), MemoryBudget()
+    skipped: list[str] = []
     with ExitStack() as stack:
-        members = _members(source, name or source.name, stack)
+        members = _members(source, name or source.name, stack, skipped)
         if test:
-            both = {"train": members, "test": _members(test, test.name, stack)}
+            both = {"train": members, "test": _members(test, test.name, stack, skipped)}
             members = [member for item in both.items() for member in _under(*item)]
         if standard := standard_members(members):
             return read_standard(standard, room)
-        if any(str(member) in SPREADSHEETS for member in members):
-            raise InvalidInput(name or source.name, "it is a workbook. Save it as CSV UTF-8.")
         pictures = sum(map(is_picture, members))
         others = [m for m in members if not is_picture(m) and not PROSE.fullmatch(m.name)]
         if pictures > (FEW_PICTURES if others else 0):
-            return read_pictures(members, options.size, room, progress)
+            raw = read_pictures(members, options.size, room, progress)
+            return Raw(raw.arrays, raw.notes + skipped)
         if arrays := [member for member in others if member.name.endswith(".npy")]:
             if test:
                 raise InvalidInput(
@@ -56,14 +56,15 @@ def read(
             return read_npz(arrays, room)
         if not others:
             raise InvalidInput(FILE, f"it holds no data set. {EXPECTED}")
-        return _read_text(others, options, room, progress)
+        return _read_rows(others, options, room, progress)
 
 
-def _members(source: Path, name: str, stack: ExitStack) -> list[Member]:
+def _members(source: Path, name: str, stack: ExitStack, notes: list[str]) -> list[Member]:
     if source.is_file() and re.fullmatch(IDX, source.name):  # It stands for all four.
         beside = sorted(source.parent.glob("*-ubyte*"))
-        return [m for path in beside if path.is_file() for m in members_of(path, path.name, stack)]
-    return members_of(source, name, stack)
+        files = filter(Path.is_file, beside)
+        return [member for path in files for member in members_of(path, path.name, stack, notes)]
+    return members_of(source, name, stack, notes)
 
 
 def _under(split: str, members: Sequence[Member]) -> list[Member]:
@@ -77,7 +78,7 @@ def _under(split: str, members: Sequence[Member]) -> list[Member]:
     return [Member((split, *member.parts[depth:]), member.opener) for member in members]
 
 
-def _read_text(
+def _read_rows(
     members: Sequence[Member], options: ReadOptions, room: MemoryBudget, progress: Progress
 ) -> Raw:
     by_split = {_split_of(member) if len(members) > 1 else "train": member for member in members}
@@ -88,18 +89,19 @@ def _read_text(
             f"or call them train and test. {EXPECTED}",
         )
     notes: list[str] = []
-    files = {
-        split: [
-            (str(member), decoded(member.read(room), str(member)))
-            for member in map(by_split.__getitem__, sources)
-        ]
-        for split, sources in assign(by_split, notes).items()
-    }
-    if is_sparse_text(files["train"][0][1]):
-        raw = read_sparse_text(files, progress)
+    parts = [(split, by_split[s]) for split, own in assign(by_split, notes).items() for s in own]
+    splits = [split for split, _ in parts]
+    files = [(str(member), member.read(room)) for _, member in parts]
+    if not is_binary_table(files[0][1]) and is_sparse_text(decoded(files[0][1], files[0][0])):
+        texts: dict[str, list[tuple[str, str]]] = {}
+        for split, (file, content) in zip(splits, files, strict=True):
+            texts.setdefault(split, []).append((file, decoded(content, file)))
+        raw = read_sparse_text(texts, progress)
     else:
-        raw = read_delimited(files, options, progress)
-    return Raw(raw.arrays, raw.notes + notes)
+        expected = [options.label] if options.label else set(LABELS) - {"y"}
+        raw = dataset_of(table_of(files, options, expected, progress), splits, options)
+    raw.notes += notes
+    return raw
 
 
 def _split_of(member: Member) -> str:

@@ -9,9 +9,7 @@ import numpy as np
 
 from tsgd_sweep import limits
 from tsgd_sweep.data.arrays import Array, Progress, Raw, Rows, stacked
-from tsgd_sweep.data.formats.csv_cells import TEXT
-from tsgd_sweep.data.formats.numerals import plain_numbers
-from tsgd_sweep.data.formats.text import Place, lines_of, names_as_labels
+from tsgd_sweep.data.formats.text import MISSING, Place, categories_of, lines_of, plain_numbers
 from tsgd_sweep.errors import InvalidInput, quoted
 
 AT_A_TIME = 5_000
@@ -31,7 +29,9 @@ def is_sparse_text(text: str) -> bool:
 def read_sparse_text(files: Mapping[str, list[tuple[str, str]]], progress: Progress) -> Raw:
     """`files` has the names and texts of each split."""
     raw = Raw({})
-    read = {split: [_read(*file, progress) for file in each] for split, each in files.items()}
+    read = {
+        split: [_read(*file, progress, raw.notes) for file in each] for split, each in files.items()
+    }
     matrices = [x for parts in read.values() for x, _ in parts]
     from_zero = any((x.indices == 0).any() for x in matrices)
     raw.notes += ["Its indices start at 0, so in a model each is one higher."] * from_zero
@@ -43,7 +43,7 @@ def read_sparse_text(files: Mapping[str, list[tuple[str, str]]], progress: Progr
     return raw
 
 
-def _read(file: str, text: str, progress: Progress) -> tuple[Rows, Array]:
+def _read(file: str, text: str, progress: Progress, notes: list[str]) -> tuple[Rows, Array]:
     numbers, labels, rows = [], [], []
     for number, line in enumerate(lines_of(text), 1):
         if words := line.partition("#")[0].replace("−", "-").strip(" \t\r\n\x1a").split(None, 1):
@@ -71,8 +71,21 @@ def _read(file: str, text: str, progress: Progress) -> tuple[Rows, Array]:
     if not parts:
         raise InvalidInput(file, "it has no rows.")
     _widen(parts)
-    y = plain_numbers(np.array(labels, dtype=TEXT))
-    return stacked(*parts), names_as_labels(labels, place) if y is None else y
+    y = plain_numbers(labels)
+    return stacked(*parts), _names(labels, place, notes) if y is None else y
+
+
+def _names(labels: list[str], place: Place, notes: list[str]) -> Array:
+    """Reads labels as the names of classes, unless one is missing or is a mistyped number."""
+    words = [row for row, label in enumerate(labels) if plain_numbers([label]) is None]
+    for row in words:
+        if labels[row] in MISSING or len(words) < len(labels) / 5:
+            problem = "is missing" if labels[row] in MISSING else "is not a number, as most are"
+            raise InvalidInput(
+                place(row), f"its label {quoted(labels[row])} {problem}. Mend or remove the line."
+            )
+    names, places = categories_of(labels, notes)
+    return np.array(names)[places]
 
 
 def _widen(matrices: list[Rows], least: int = 0) -> None:

@@ -1,17 +1,25 @@
-"""The lines of a text file, and the labels in them."""
+"""The lines of a text file, and the names and plain numbers in them."""
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 
-from tsgd_sweep.contract.parameters import parse_text
 from tsgd_sweep.data.arrays import Array
-from tsgd_sweep.errors import InvalidInput, quoted
+from tsgd_sweep.errors import InvalidInput, quoted, suggest
 
-MISSING = ("", "?", "-", "na", "n/a", "nan", "null", "#n/a")
+TEXT = np.dtypes.StringDType()
 Place = Callable[[int], str]  # Names the file and line of a row.
+
+
+def spellings(*words: str) -> frozenset[str]:
+    return frozenset(s for word in words for s in (word, word.lower(), word.upper(), word.title()))
+
+
+MISSING = spellings("", "?", "N/A", "#N/A", "<NA>", "NaN", "NULL") - {"Nan"}
 
 
 def decoded(content: bytes, file: str) -> str:
@@ -21,7 +29,7 @@ def decoded(content: bytes, file: str) -> str:
         line = content.count(b"\n", 0, error.start) + 1
     else:
         if "\0" not in text:
-            return unicodedata.normalize("NFC", text).replace("\xa0", " ")
+            return normalized(text)
         line = 1
     raise InvalidInput(
         f"{file}, line {line}",
@@ -29,28 +37,58 @@ def decoded(content: bytes, file: str) -> str:
     )
 
 
+def normalized(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
+
+
 def lines_of(text: str) -> Iterator[str]:
     """A file's lines, each with its line ending, which may be that of any system."""
     return (line[0] for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
 
 
-def names_as_labels(cells: list[str], place: Place) -> Array:
-    """Reads labels as class names, for a column in which some are not numbers."""
-    first_rows = {cell: row for row, cell in reversed(list(enumerate(cells)))}
-    spellings: dict[str, str] = {}
-    for cell, row in sorted(first_rows.items(), key=lambda item: item[1]):
-        if cell.lower() in MISSING:
-            raise InvalidInput(place(row), "its label is missing. Fill it in, or remove the line.")
-        # As classes, the letters a and A do differ.
-        key = parse_text(cell, place(row)).lower().rstrip(".") if len(cell) > 1 else cell
-        if (other := spellings.setdefault(key, cell)) != cell:
-            raise InvalidInput(
-                place(row), f"its label {quoted(cell)} is also spelled {quoted(other)}. Use one."
-            )
-    numbers = {cell for cell in first_rows if re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", cell, re.I)}
-    if sum(cell in numbers for cell in cells) > 0.8 * len(cells) and numbers != first_rows.keys():
-        row = min(row for cell, row in first_rows.items() if cell not in numbers)
-        raise InvalidInput(
-            place(row), f"its label {quoted(cells[row])} is not a number, as the others are."
-        )
-    return np.array(cells)
+def folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).lower().split())
+
+
+def printable(text: str) -> str:
+    """The text on one line, without the control characters that a terminal would obey."""
+    return "".join(c if c.isprintable() else "\ufffd" for c in " ".join(text.split()))
+
+
+def find(typed: str, names: Sequence[str], option: str, what: str = "column") -> int:
+    """The index that a name, or a number from 1, stands for. With a # it is always a number."""
+    known, name = [folded(each) for each in names], folded(typed)
+    digits = name.removeprefix("#")
+    is_number = digits.isdecimal() and len(digits) < 9 and 1 <= int(digits) <= len(names)
+    if name and name in known and not (is_number and digits != name):
+        return known.index(name)
+    if is_number:
+        return int(digits) - 1
+    named = [each for each in known if each][:50]
+    fix = suggest(name, named) if named else f"Give a number from 1 to {len(names)}."
+    raise InvalidInput(option, f"there is no {what} {quoted(typed)}. {fix}")
+
+
+def plain_numbers(cells: Sequence[str]) -> Array | None:
+    """Reads a column quickly, if its numbers are written as Python writes them."""
+    with suppress(ValueError):
+        numbers = np.fromiter(map(float, cells), np.float64, len(cells))
+        if np.isfinite(numbers).all() and "_" not in "".join(cells):
+            return numbers
+    return None
+
+
+def categories_of(cells: Sequence[str], notes: list[str]) -> tuple[list[str], Array]:
+    """The different names, sorted, and each cell's index among them. Spellings that differ only
+    in case, spaces or a final full stop are one name, spelled as most cells have it."""
+    usual: dict[str, str] = {}
+    name_of = {
+        # The letters a and A do differ.
+        cell: usual.setdefault(folded(cell).rstrip(".") or cell if len(cell) > 1 else cell, cell)
+        for cell, _ in Counter(cells).most_common()
+    }
+    if merged := [f"{quoted(c)} as {quoted(name)}" for c, name in name_of.items() if c != name]:
+        notes.append(f"Read as one name: {', '.join(merged[:5])}{', …' if merged[5:] else '.'}")
+    names = sorted(usual.values(), key=lambda name: (name.lower(), name))
+    index_of = {name: index for index, name in enumerate(names)}
+    return names, np.fromiter((index_of[name_of[cell]] for cell in cells), np.int64, len(cells))

@@ -1,0 +1,85 @@
+"""Reads a sheet of an Excel or OpenDocument workbook."""
+
+import io
+import zipfile
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from tsgd_sweep.contract.datasets import TableOptions
+from tsgd_sweep.data.formats.members import DAMAGE, MemoryBudget
+from tsgd_sweep.data.formats.tables.sheets import Row, Sheet, sheet_of
+from tsgd_sweep.data.formats.text import find, normalized
+from tsgd_sweep.errors import InvalidInput, quoted
+
+BYTES_A_CELL = 16
+
+
+def read_workbook(
+    file: str, content: bytes, options: TableOptions, expected: Collection[str]
+) -> Sheet:
+    room = MemoryBudget()
+    try:
+        if zipfile.is_zipfile(stream := io.BytesIO(content)):
+            room.take(sum(each.file_size for each in zipfile.ZipFile(stream).infolist()))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        wanted = shown = [
+            each.name
+            for each in book.sheets_metadata
+            if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible
+        ]
+        names = book.sheet_names
+        if options.sheet:
+            wanted = [names[find(options.sheet, names, "sheet", "sheet")]]
+        for name in wanted:
+            page = _page(book, name)
+            if page.end and page.height > 1 and page.width > 1:
+                break
+        else:
+            raise InvalidInput(file, f"no table was found. Its sheets are {quoted(names)}.")
+    except (CalamineError, *DAMAGE) as error:
+        raise InvalidInput(file, f"it cannot be read as a workbook ({error}).") from None
+    room.take(BYTES_A_CELL * (page.end[0] + 1) * (page.end[1] + 1))
+    values = page.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in page.merged_cell_ranges or ():
+        for row in values[top + 1 : bottom + 1] if left <= page.end[1] else ():
+            row[left] = values[top][left]  # A cell that is merged downwards is each row's.
+    exact: set[int] = set()
+    sheet = sheet_of(f"{file}, row", _rows(values, exact), options, expected)
+    sheet.exact = exact
+    if others := [other for other in shown if other != name]:
+        sheet.notes.insert(
+            0, f"The sheet is {quoted(name)}. For one of {quoted(others)}, give --sheet NAME."
+        )
+    return sheet
+
+
+def _page(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # In an OpenDocument file.
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _rows(values: Sequence[Sequence[Any]], exact: set[int]) -> Iterator[Row]:
+    """The rows as text. The columns that hold a fraction are added to `exact`."""
+    for line, row in enumerate(values, 1):
+        cells = []
+        for column, value in enumerate(row):
+            if type(value) is not float:
+                cells.append(normalized(str(value)).strip())
+            elif value.is_integer():
+                cells.append(str(int(value)))
+            else:
+                cells.append(repr(value))
+                exact.add(column)
+        if any(cells):
+            yield line, cells
