@@ -171,6 +171,11 @@ def overall(found: Sensitivity, swept: list[str]) -> list[str]:
         if found.compared < found.trials:
             line += f" {found.trials - found.compared:,} of {found.trials:,} trials lack a result."
         lines.append(line)
+        lines += [
+            f"Always predicting the largest class of {name} scores "
+            f"{found.labels.result(score, metric)}."
+            for name, score in found.majority.items()
+        ]
     noise = "" if found.identical_seeds else "One seed says nothing of noise."
     if found.seed_noise is not None:
         noise = (

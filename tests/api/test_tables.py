@@ -121,6 +121,7 @@ def test_scale_is_swept_and_each_model_comes_with_its_own_files(live, page, tabl
     live.client.add_dataset("swept", table, label="4", decimal="comma")
     parameters = {"dataset": "swept", "scale": ["auto", "none"]}
     sweep = live.finish(live.submit("libsvm", parameters, keep_weights=True))
+    assert "largest class of swept scores 60.00%" in live.run("show", sweep.id).stdout
     scaled, plain = sweep.records()
     assert live.run("weights", scaled.id).stdout == (
         f"Saved run-{scaled.id}.model, run-{scaled.id}.model.json, run-{scaled.id}.model.range\n"

@@ -57,6 +57,7 @@ def _assess(results: Results) -> Sensitivity:
         trials=len(results.trials),
         parameters={name: judge(results, outcomes, name) for name in spec.swept},
         solvers=solver_choices(results, outcomes),
+        majority=spec.hooks.majorities(spec),
     )
     if spec.strategy.shares and outcomes.trials:
         SHARES[spec.strategy.shares](found, results, outcomes)

@@ -107,3 +107,6 @@ class Sensitivity(BaseModel):
     noise_floor: float | None = Field(default=None, description="An inert parameter's total index")
     surrogate_r2: float | None = Field(default=None, description="Cross-validated")
     solvers: list[SolverChoice] = Field(default=[], description="Primal against dual")
+    majority: dict[str, float] = Field(
+        default={}, description="By data set, the result of always predicting its largest class"
+    )

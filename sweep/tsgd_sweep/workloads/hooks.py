@@ -63,5 +63,5 @@ class Hooks:
     headings: Mapping[str, str] = field(default_factory=dict)
     scheduled: Collection[str | None] = ()  # The parameters that get a figure of TSGD's schedules.
     solver_pairs: Collection[tuple[str, str]] = ()  # Primal and dual values of `solver`.
-    # The value of this metric that always predicting the largest class has on this data set.
-    majority: Callable[[Dataset, str], float | None] = lambda *_: None
+    # By data set, what always predicting its largest class would score in the sweep's metric.
+    majorities: Callable[[Setup], dict[str, float]] = lambda _: {}

@@ -217,9 +217,13 @@ def _scale(given: LinearParams | KernelParams, dataset: Dataset) -> str:
     return "maxabs" if given.chosen.task == "one-class" and kernel != "rbf" else "standard"
 
 
-def _majority(dataset: Dataset, metric: str) -> float | None:
-    shares = dict.fromkeys(("cv_accuracy", "train_accuracy"), dataset.majority)
-    return (shares | {"test_accuracy": dataset.test_majority}).get(metric)
+def _majorities(sweep: Setup) -> dict[str, float]:
+    scores = {}
+    for name, data in sweep.datasets.items():
+        own = {"cv": data.majority, "train": data.majority, "test": data.test_majority}
+        if (score := own.get(sweep.metric.name.removesuffix("_accuracy"))) is not None:
+            scores[name] = score
+    return scores
 
 
 SVM_HOOKS = [
@@ -239,7 +243,7 @@ SVM_HOOKS = [
         resolve=_resolve,
         labels=Labels(symbols={"c": "C"}, kinds=dict.fromkeys(FRACTIONS, "fraction")),
         solver_pairs=PAIRS,
-        majority=_majority,
+        majorities=_majorities,
     )
     for name, module, diverged_as in [
         ("liblinear", "linear", "diverged"),
