@@ -124,12 +124,12 @@ def test_scale_is_swept_and_each_model_comes_with_its_own_files(live, page, tabl
     assert "largest class of swept scores 60.00%" in live.run("show", sweep.id).stdout
     scaled, plain = sweep.records()
     assert live.run("weights", scaled.id).stdout == (
-        f"Saved run-{scaled.id}.model, run-{scaled.id}.model.json, run-{scaled.id}.model.range\n"
+        f"Saved run-{scaled.id}.model, run-{scaled.id}.model.features.json, run-{scaled.id}.model.range\n"
     )
     model = (live.folder / f"run-{scaled.id}.model").read_bytes()
     assert live.http.get(f"/api/runs/{scaled.id}/weights").content == model
     assert live.client.save_weights(plain.id, tmp_path / "m").read_text().startswith("svm_type")
-    assert sorted(path.name for path in tmp_path.glob("m*")) == ["m", "m.json"]
+    assert sorted(path.name for path in tmp_path.glob("m*")) == ["m", "m.features.json"]
     page.goto(f"{live.url}/runs/{scaled.id}")
     with page.expect_download() as download:
         page.get_by_text("Download the model").click()

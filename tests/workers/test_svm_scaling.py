@@ -143,7 +143,7 @@ def test_a_kept_model_comes_with_all_that_raw_rows_need(train, tmp_path):
     raw = pd.read_csv(path := real_data("tables/penguins.csv"))
     run = train(libsvm, path, "species", c=0.05)
     zipfile.ZipFile(io.BytesIO(run.kept)).extractall(tmp_path)
-    about = json.loads((tmp_path / "svm.model.json").read_text())
+    about = json.loads((tmp_path / "svm.model.features.json").read_text())
     x = np.column_stack(
         [
             raw[each["column"]].fillna(each["fill"])

@@ -4,6 +4,7 @@ import { tarball } from "./tar.js";
 const FIELDS = ["label", "target", "header", "decimal", "size", "sheet", "start"];
 const LARGE_ARCHIVE = 100 * 2 ** 20;
 const FEW_PICTURES = 3;
+const TYPING_PAUSE = 500;
 
 const form = document.getElementById("add");
 const list = document.querySelector("[data-part]");
@@ -15,6 +16,7 @@ const status = form.querySelector("[role=status]");
 // By column number, the option that the reader chose in the preview.
 const choices = { role: new Map(), type: new Map() };
 let suggested = "";
+let typing;
 let packed; // The chosen folder, once it is a tarball.
 let sending; // The request under way. A newer one takes its place.
 
@@ -148,16 +150,19 @@ async function addAndShow() {
   document.getElementById(`dataset-${added.name}`).scrollIntoView({ block: "nearest" });
 }
 
-form.addEventListener("change", ({ target }) => {
+form.addEventListener("input", ({ target }) => {
   if (target === name) return;
   if (target.type === "file") chooseFiles(target);
   if (target.name === "sheet") forgetColumns();
   if (target.dataset.column) chooseForColumn(target);
-  showPreview().catch(showProblem);
+  clearTimeout(typing);
+  const isTyped = ["text", "number"].includes(target.type);
+  typing = setTimeout(() => showPreview().catch(showProblem), isTyped ? TYPING_PAUSE : 0);
 });
 
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
+  clearTimeout(typing);
   const controls = [...form.elements];
   problem.hidden = true;
   for (const control of controls) control.disabled = true; // A change would abort the upload.

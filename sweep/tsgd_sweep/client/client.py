@@ -66,7 +66,10 @@ class Client(Connection):
         with zipfile.ZipFile(io.BytesIO(bundle)) as archive:
             first, *others = archive.namelist()
             model = named(Path(first).suffix)
-            paths = [model, *(model.with_name(model.name + Path(name).suffix) for name in others)]
+            paths = [
+                model,
+                *(model.with_name(model.name + name.removeprefix(first)) for name in others),
+            ]
             for name, target in zip(archive.namelist(), paths, strict=True):
                 with draft(target.parent, 0o666) as file:
                     file.write_bytes(archive.read(name))

@@ -232,6 +232,11 @@ def test_a_measurement_by_which_the_rows_are_sorted_stays_and_may_get_a_caution(
     assert (view.shape, view.notes[1][:8]) == ((2,), "Caution:")
 
 
+def test_a_counter_is_known_though_rows_without_a_label_leave_gaps_in_it(add):
+    frame = SORTED[:12].assign(n=range(12), label=["x", "y", None] * 4)
+    assert add(frame)[0].shape == (1,)
+
+
 def test_a_counter_that_starts_again_in_the_test_file_is_left_out(tmp_path):
     for split in ("train", "test"):
         SORTED.assign(n=range(ROWS)).to_csv(tmp_path / f"{split}.csv", index=False)

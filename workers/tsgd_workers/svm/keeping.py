@@ -28,7 +28,10 @@ def keep_model(
 
     def write_bundle(path: Path) -> None:
         write_model(path)
-        files = {MODEL: path.read_bytes(), f"{MODEL}.json": _description(data, scaling, meanings)}
+        files = {
+            MODEL: path.read_bytes(),
+            f"{MODEL}.features.json": _description(data, scaling, meanings),
+        }
         if ranges := scaling.range_file():
             files[f"{MODEL}.range"] = ranges.encode()
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle:

@@ -52,7 +52,8 @@ def folded(name: str) -> str:
 
 def printable(text: str) -> str:
     """The text on one line, without the control characters that a terminal would obey."""
-    return "".join(c if c.isprintable() else "\ufffd" for c in " ".join(text.split()))
+    line = " ".join(text.split())
+    return line if line.isprintable() else "".join(c if c.isprintable() else "\ufffd" for c in line)
 
 
 def find(typed: str, names: Sequence[str], option: str, what: str = "column") -> int:

@@ -1,6 +1,5 @@
 """Makes a data set of a table: gives each column its role, and encodes the features as numbers."""
 
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,7 +18,7 @@ from tsgd_sweep.errors import InvalidInput, quoted
 
 LABELS = ("label", "labels", "class", "target", "y")
 MOST_CATEGORIES = 100
-EXAMPLES, EXAMPLE_LENGTH = 4, 30
+EXAMPLES, EXAMPLE_LENGTH, EXAMPLE_ROWS = 4, 30, 1_000
 FEW_WORDS = 0.2  # Labels with a smaller share of words are numbers, and the words are mistakes.
 
 
@@ -69,20 +68,23 @@ class _Encoder:
         label, y = self._label()
         others = [table.columns[n - 1] for n in self._views if not label or n != label.number]
         masks = self._split([c for c in others if c.number not in ignored | kept], of_files)
-        training = masks["train"][self._rows]
+        training = masks["train"]
         blocks: list[Array] = []
         features: list[Feature] = []
         for column in others:
             view = self._views[column.number]
             if column.number in ignored or column.type == "empty":
-                view.role, view.reason = "left out", "as asked" if view.examples else "it is empty"
+                view.role, view.reason = (
+                    "left out",
+                    "it is empty" if column.type == "empty" else "as asked",
+                )
             if view.role != "feature":
                 continue
             try:
-                values = column.values()[self._rows]
+                values = column.values()
                 if column.number not in kept and self._leave_out(column, values, y, training):
                     continue
-                block, own = self._encoded(column, values, column.number in forced)
+                block, own = self._encoded(column, values[self._rows], column.number in forced)
             except InvalidInput as question:
                 self._ask(column, question)
             else:
@@ -183,11 +185,16 @@ class _Encoder:
         return {split: of_files == split for split in dict.fromkeys(of_files.tolist())}
 
     def _leave_out(self, column: Column, values: Array, y: Array, training: Array) -> bool:
+        """`values` are those of all rows, and `y` those of the rows with a label."""
         rows = training & _present(values)  # A test file may count its rows from 1 again.
+        labelled = rows[self._rows]
+        follows = column.numbers is not None and follows_the_classes(
+            values[self._rows[labelled]], y[labelled]
+        )
         reason = (
             "it holds dates"
             if column.type == "date"
-            else why_identifier(column.heading, column.number, values[rows], y[rows])
+            else why_identifier(column.heading, column.number, values[rows], follows)
         )
         if reason:
             view = self._views[column.number]
@@ -195,7 +202,7 @@ class _Encoder:
             self._notes.append(
                 f"Left out: {_named(column)}, since {reason}. To use it: --keep {column.option}"
             )
-        elif column.numbers is not None and follows_the_classes(values[rows], y[rows]):
+        elif follows:
             self._notes.append(
                 f"Caution: the rows are in order of {_named(column)} and of their class. If it is "
                 f"a sample's number or time, it gives the label away: --ignore {column.option}"
@@ -244,11 +251,14 @@ def _present(values: Array) -> Array:
 
 
 def _view(column: Column, role: Role) -> ColumnView:
-    is_read = column.numbers is not None
-    values = column.numbers if column.numbers is not None else np.array(column.texts(), dtype=TEXT)
-    present = values[np.flatnonzero(_present(values))]
-    head = present[:1000]
-    distinct = dict.fromkeys(written(head) if is_read else head.tolist())
+    if column.numbers is None:
+        texts = column.texts()
+        missing = texts.count("")
+        examples = list(dict.fromkeys(filter(None, texts[:EXAMPLE_ROWS])))[:EXAMPLES]
+    else:
+        present = column.numbers[_present(column.numbers)]
+        missing = len(column.numbers) - len(present)
+        examples = written(np.array([*dict.fromkeys(present[:EXAMPLE_ROWS].tolist())][:EXAMPLES]))
     return ColumnView(
         number=column.number,
         name=column.name,
@@ -256,8 +266,8 @@ def _view(column: Column, role: Role) -> ColumnView:
         type=column.type,
         decimal=column.decimal,
         unit=column.unit,
-        missing=len(values) - len(present),
-        examples=[_short(text) for text in itertools.islice(distinct, EXAMPLES)],
+        missing=missing,
+        examples=[_short(text) for text in examples],
     )
 
 

@@ -12,23 +12,24 @@ from tsgd_sweep.data.formats.text import folded
 HEADINGS = ("id", "unnamed: 0", "__index_level_0__")
 FEWEST_ROWS = 8
 NEARLY_ALL = 0.95
-TELLING_REPEATS = 8  # A measurement that should have this many repeats hardly ever has none.
+TELLING_REPEATS = 6  # A measurement that should have this many repeats hardly ever has none.
 
 
-def why_identifier(heading: str | None, number: int, values: Array, labels: Array) -> str | None:
-    """Says what makes these values an identifier. They are those that are not missing, with the
-    labels of their rows."""
+def why_identifier(heading: str | None, number: int, values: Array, follows: bool) -> str | None:
+    """Says what makes a column an identifier. None of its `values` is missing. `follows` is what
+    `follows_the_classes` says of it."""
     if values.dtype.kind != "f":
         if len(set(values.tolist())) > max(2, len(values) // 2):
             return "it names the rows"
-    elif len(values) >= FEWEST_ROWS and (values % 1 == 0).all() and _counts(values, labels):
+    # Whole numbers that follow the classes are serial numbers, however uneven their steps.
+    elif len(values) >= FEWEST_ROWS and (values % 1 == 0).all() and (follows or _counts(values)):
         return "it counts the rows"
     if heading is not None and (folded(heading) in HEADINGS or (number, heading) == (1, "")):
         return "its heading marks an identifier" if heading else "it is first, and has no heading"
     return None
 
 
-def _counts(values: Array, labels: Array) -> bool:
+def _counts(values: Array) -> bool:
     distinct = np.unique(values)
     rows, repeats = len(values), len(values) - len(distinct)
     if len(distinct) < NEARLY_ALL * rows:
@@ -38,9 +39,7 @@ def _counts(values: Array, labels: Array) -> bool:
         return True
     # With rows filtered out it has gaps, but still lacks the repeats that chance would bring.
     span = distinct[-1] - distinct[0] + 1
-    if rows + span * math.expm1(-rows / span) >= max(TELLING_REPEATS, 5 * repeats):
-        return True
-    return follows_the_classes(values, labels)  # A serial number, however uneven its steps.
+    return bool(rows + span * math.expm1(-rows / span) >= max(TELLING_REPEATS, 5 * repeats))
 
 
 def follows_the_classes(values: Array, labels: Array) -> bool:

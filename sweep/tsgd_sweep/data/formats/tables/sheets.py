@@ -15,7 +15,7 @@ from tsgd_sweep.data.formats.text import TEXT, folded
 from tsgd_sweep.errors import InvalidInput, quoted
 
 SAMPLE = 200
-CELLS_AT_A_TIME = 200_000
+CELLS_AT_A_TIME = 10_000  # Few enough to stay in the cache, and out of the garbage collector's way.
 MOST_FOOTER_ROWS = 12
 SUMMARIES = {"total", "totals", "sum", "subtotal", "grand total", "average", "mean", "median"}
 # These could be somebody's name or state, so they count only beside one of the above.
@@ -104,7 +104,8 @@ def _rectangle(place: str, rows: Iterator[Row], width: int) -> tuple[Array, Arra
                     raise _ragged(f"{place} {line}", len(row), width)
                 row[:] = (row + [""] * width)[:width]
         parts.append(np.array([row for _, row in batch], dtype=TEXT))
-    return np.concatenate(parts), np.array(lines), np.array(lengths)
+    cells = np.empty((len(lines), width), TEXT, order="F")  # It is read column by column.
+    return np.concatenate(parts, out=cells), np.array(lines), np.array(lengths)
 
 
 def _ragged(where: str, length: int, width: int) -> InvalidInput:
