@@ -23,7 +23,7 @@ jobs:
       - name: Install
         run: |
           sudo apt-get update
-          sudo apt-get install --yes --no-install-recommends postgresql dataset-fashion-mnist slurmctld slurmd slurm-client munge
+          sudo apt-get install --yes --no-install-recommends postgresql dataset-fashion-mnist libsvm-tools slurmctld slurmd slurm-client munge
           pip install uv
           uv venv --seed
           uv pip compile pyproject.toml --extra svm --extra images --torch-backend cpu --resolution ${{ matrix.resolution }} -o pinned.txt

@@ -120,6 +120,22 @@ def test_a_sheet_is_found_among_others_and_keeps_its_own_rows_and_columns(file, 
         read(file(content), ReadOptions(sheet="Result"))
 
 
+def test_an_opendocument_sheet_is_read(add):
+    def cells(*values):
+        typed = '<table:table-cell office:value-type="{}" office:{}value="{}"/>'
+        kinds = {str: ("string", "string-"), float: ("float", "")}
+        return "".join(typed.format(*kinds[type(value)], value) for value in values)
+
+    rows = [cells("a", "label"), *[cells(1.234, "x"), cells(2.0, "y")] * 2]
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="S">{body}</table:table>')
+    _, x, y = add(content.getvalue())
+    assert (x[:, 0].tolist(), y) == ([1.234, 2] * 2, ["x", "y"] * 2)
+
+
 def test_a_stray_cell_in_a_sheets_far_corner_is_an_error_and_no_crash(file):
     content = workbook(lambda book: [book.active.cell(*at, 1) for at in ((1, 1), (2**20, 2**14))])
     with pytest.raises(SweepError, match="cannot be read as a workbook"):

@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.needs import real_data
+from tsgd_sweep.contract.datasets import Dataset
 from tsgd_sweep.data.arrays import Raw
 from tsgd_sweep.data.formats.reading import read
+from tsgd_sweep.data.genuine import CHANNEL_MEANS
 from tsgd_sweep.data.loading import load
 from tsgd_sweep.data.names import STANDARD_DATASETS
 from tsgd_sweep.data.splits import stratified_test
@@ -196,3 +198,14 @@ def test_the_digits_majority_class_is_that_of_their_labels():
     assert [known.majority, known.test_majority] == [
         (y == largest).mean() for y in (data.y_train, data.y_test)
     ]
+
+
+def test_cifar100_is_known_by_its_channels_means_and_its_even_classes(tmp_path, monkeypatch):
+    arrays = CLEAN | {"x_test": CLEAN["x_test"][:3], "y_test": np.arange(3)}
+    small = Dataset(name="cifar100", train=9, test=3, shape=(8, 8, 3), classes=3)
+    monkeypatch.setitem(STANDARD_DATASETS, "cifar100", small)
+    monkeypatch.setitem(CHANNEL_MEANS, "cifar100", (CLEAN["x_train"] / 255).mean((0, 1, 2)))
+    for change in ({"x_train": CLEAN["x_train"] ^ 1}, {"y_train": np.arange(9) // 4}):
+        with pytest.raises(InvalidInput, match="these images or their labels differ"):
+            Datasets(tmp_path).admit("cifar100", Raw(arrays | change))
+    assert Datasets(tmp_path).admit("cifar100", Raw(arrays)).digest

@@ -22,6 +22,8 @@ from tsgd_sweep.errors import InvalidInput, quoted
 
 BYTES_A_CELL = 16
 
+Merged = tuple[tuple[int, int], tuple[int, int]]  # The first and the last cell's row and column.
+
 
 def read_workbook(
     file: str, content: bytes, options: TableOptions, expected: Collection[str]
@@ -40,7 +42,7 @@ def read_workbook(
         if options.sheet:
             wanted = [names[find(options.sheet, names, "sheet", "sheet")]]
         for name in wanted:
-            page = _page(book, name)
+            page, merged = _page(book, name)
             if page.end and page.height > 1 and page.width > 1:
                 break
         else:
@@ -49,7 +51,7 @@ def read_workbook(
         raise InvalidInput(file, f"it cannot be read as a workbook ({error}).") from None
     room.take(BYTES_A_CELL * (page.end[0] + 1) * (page.end[1] + 1))
     values = page.to_python(skip_empty_area=False)
-    for (top, left), (bottom, _) in page.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in merged:
         for row in values[top + 1 : bottom + 1] if left <= page.end[1] else ():
             row[left] = values[top][left]  # A cell that is merged downwards is each row's.
     exact: set[int] = set()
@@ -62,11 +64,12 @@ def read_workbook(
     return sheet
 
 
-def _page(book: CalamineWorkbook, name: str) -> CalamineSheet:
+def _page(book: CalamineWorkbook, name: str) -> tuple[CalamineSheet, list[Merged]]:
     try:
-        return book.get_sheet_by_name(name, load_merged_cells=True)
+        page = book.get_sheet_by_name(name, load_merged_cells=True)
     except MergedCellsNotSupported:  # In an OpenDocument file.
-        return book.get_sheet_by_name(name, load_merged_cells=False)
+        return book.get_sheet_by_name(name, load_merged_cells=False), []
+    return page, page.merged_cell_ranges
 
 
 def _rows(values: Sequence[Sequence[Any]], exact: set[int]) -> Iterator[Row]:
