@@ -123,10 +123,9 @@ def test_scale_is_swept_and_each_model_comes_with_its_own_files(live, page, tabl
     sweep = live.finish(live.submit("libsvm", parameters, keep_weights=True))
     assert "largest class of swept scores 60.00%" in live.run("show", sweep.id).stdout
     scaled, plain = sweep.records()
-    assert live.run("weights", scaled.id).stdout == (
-        f"Saved run-{scaled.id}.model, run-{scaled.id}.model.features.json, run-{scaled.id}.model.range\n"
-    )
-    model = (live.folder / f"run-{scaled.id}.model").read_bytes()
+    name, said = f"run-{scaled.id}.model", live.run("weights", scaled.id).stdout
+    assert said == f"Saved {name}, {name}.features.json, {name}.range\n"
+    model = (live.folder / name).read_bytes()
     assert live.http.get(f"/api/runs/{scaled.id}/weights").content == model
     assert live.client.save_weights(plain.id, tmp_path / "m").read_text().startswith("svm_type")
     assert sorted(path.name for path in tmp_path.glob("m*")) == ["m", "m.features.json"]
