@@ -48,7 +48,8 @@ def site(tmp_path_factory):
             folder / "wine.csv", index=False
         )
         until(site.client.workers)
-        site.finish(site.submit(parameters={"dataset": "digits", "model": "fcnn", "epochs": 1}))
+        small = {"dataset": "digits", "model": "fcnn", "epochs": 1, "ur": [0.05, 0.1]}
+        site.finish(site.submit(parameters=small))
         yield site
 
 

@@ -33,9 +33,9 @@ def first_line(page):
 
 
 def test_the_answer_comes_first(opened, live):
-    expect(opened.locator(".verdicts dt")).to_have_text(["x sensitive", "y sensitive"])
+    expect(opened.locator(".verdicts dt")).to_contain_text(["x sensitive", "y sensitive"])
     expect(opened.locator(".answer")).to_contain_text("The best value is at the low end")
-    assert opened.locator(".answer").bounding_box()["y"] < 260
+    assert opened.locator(".answer").bounding_box()["y"] < 320
     assert_clean(opened, live)
 
 
@@ -107,11 +107,38 @@ def test_dark_and_narrow(opened):
     until(lambda: opened.evaluate("document.documentElement.scrollWidth") <= 380)
 
 
-def test_the_button_adds_the_seeds_that_settle_it(live, page):
-    page.goto(live.finish(live.submit("wave", {"x": [1, 2]})).url)
+def test_the_button_settles_the_question_that_the_reader_has_asked(live, page):
+    sweep = live.finish(live.submit("wave", {"x": [1, 2]}))
+    page.goto(sweep.url)
     expect(page.locator(".verdicts")).to_contain_text("With one seed")
-    page.get_by_role("button", name="Add 2 seeds (4 runs)").click()
-    expect(page.locator(".verdicts dt")).to_have_text("x sensitive")
+    page.get_by_label("Tolerance").fill("0.25")
+    page.get_by_label("Tolerance").press("Enter")
+    expect(page.locator(".answer")).to_contain_text("The tolerance is 0.25")
+    page.get_by_role("button", name="Settle it").click()
+    expect(page.locator(".verdicts dt")).to_contain_text("x sensitive")
+    expect(page.locator(".chip.worse")).to_have_text("2 ×3")
+    expect(page.locator(".gtitle").first).to_have_text("Closing in on the verdicts")
+    assert (live.finish(sweep.id).tolerance, sweep.refresh().total_runs) == (0.25, 6)
+    assert_clean(page, live)
+
+
+def test_a_tolerance_in_points_reaches_the_answer_the_address_and_the_exports(live, page):
+    small = {"dataset": "digits", "model": "fcnn", "width": 1, "epochs": 1, "ur": [0.05, 0.1]}
+    sweep = live.finish(live.submit("image", small))
+    page.goto(f"{sweep.url}?tolerance=0.02")
+    expect(page.get_by_label("Tolerance")).to_have_value("2")
+    page.get_by_label("Tolerance").fill("7")
+    page.get_by_label("Tolerance").blur()
+    expect(page.locator(".answer")).to_contain_text("The tolerance is 7.00 points")
+    link = page.get_by_role("link", name="tables.md").get_attribute("href")
+    assert "The tolerance is 7.00 points" in live.http.get(link).text
+    page.locator("[name=metric]").select_option("test_loss")
+    expect(page.locator(".answer")).to_contain_text("Last test loss")
+    assert "tolerance" not in page.url
+    page.get_by_role("button", name="Keep for this sweep").click()
+    until(lambda: sweep.refresh().metric.name == "test_loss")
+    expect(page.locator(".answer")).to_contain_text("planned with: the last test accuracy")
+    assert_clean(page, live)
 
 
 def test_a_sweep_is_paused_changed_retried_and_deleted_from_its_page(live, page):

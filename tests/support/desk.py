@@ -127,7 +127,7 @@ class Desk:
 
     def finish(self, claim, curve):
         records = curve(claim)
-        with contextlib.suppress(Conflict):  # It was pruned.
+        with contextlib.suppress(Conflict, NotFound):  # It was pruned, or was spare.
             self.report(claim, records or [], outcome="complete" if records else "diverged")
 
     def train(self, curve):

@@ -91,7 +91,7 @@ class Gaps:
 
     def at_most(self, alpha: float, side: int = 1) -> Floats:
         """With the `side` -1, of how far the second trial is ahead of the first."""
-        unseen = UNSEEN_TAIL * self.mean**2 / np.maximum(self.seeds, 1)
+        unseen = UNSEEN_TAIL * np.fmax(side * self.mean, 0) ** 2 / np.maximum(self.seeds, 1)
         reach = self._reach(alpha, side * self.skew, self.variance + unseen, long_tails=True)
         return side * self.mean + np.where(self.seeds > 2, reach, np.inf)
 

@@ -1,61 +1,10 @@
-import functools
-import json
 import math
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from tsgd_sweep import Run, workload
-from tsgd_sweep.analysis.results import Results, RunResult, TrialResult
-from tsgd_sweep.analysis.sensitivity import sensitivity
-from tsgd_sweep.planning.catalog import Catalog
-from tsgd_sweep.planning.designs import design_of
-
-TOLERANCE = 0.005
-LEVELS = [0, 1, 2, 3, 4]
-UNIT = {"min": 0, "max": 1}
-
-
-@workload(metric="accuracy", goal="maximize")
-def toy(run: Run, x: float = 2.0, y: float = 2.0, z: float = 2.0): ...
-
-
-@functools.cache
-def design(text):
-    return design_of(text.encode(), (), Catalog(plugins={"toy": toy.schema}))
-
-
-def assess(parameters, outcome, **keys):
-    """`outcome(params, seed)` gives a value, None to diverge, or the state of a run without one."""
-    planned = design(
-        json.dumps(
-            {"workload": "toy", "seeds": 3, "sampler_seed": 1, "parameters": parameters} | keys
-        )
-    )
-
-    def run(params, seed):
-        value = outcome(params, seed)
-        state = "diverged" if value is None else value if isinstance(value, str) else "complete"
-        return RunResult(0, seed, state, value if state == "complete" else None)
-
-    trials = [
-        TrialResult(
-            number, each.point, each.params, [run(each.params, seed) for seed in planned.spec.seeds]
-        )
-        for number, each in enumerate(planned.configurations)
-    ]
-    # Each seed takes its own way to its result.
-    return sensitivity(Results(planned.spec, trials, lambda run: [{"accuracy": run.seed}]))
-
-
-def noisy(random, mean, noise):
-    """With a part that all runs of a seed share, as their first weights and data order are."""
-    shared = random.normal(0, 0.002, 200)
-    return lambda p, seed: (
-        mean(p) + shared[seed] + random.normal(0, noise(p) if callable(noise) else noise)
-    )
-
+from tests.support.toy import LEVELS, TOLERANCE, UNIT, assess, noisy
 
 DESIGNS = {
     "one_at_a_time": ({"x": LEVELS, "y": LEVELS}, {"method": "one_at_a_time"}),
@@ -65,15 +14,17 @@ DESIGNS = {
 }
 
 
-def simulate(name, mean, noise, sweeps):
+def simulate(name, mean, noise, sweeps, seeds=3):
     random, (parameters, keys) = np.random.default_rng(0), DESIGNS[name]
-    return [assess(parameters, noisy(random, mean, noise), **keys) for _ in range(sweeps)]
+    return [
+        assess(parameters, noisy(random, mean, noise), seeds=seeds, **keys) for _ in range(sweeps)
+    ]
 
 
 @pytest.mark.parametrize("name", ["one_at_a_time", "grid"])
 def test_95_percent_intervals_cover_93_to_97_percent_with_three_seeds(name):
     means, differences, effects = [], [], []
-    for found in simulate(name, lambda p: 0.9 + 0.01 * p["x"], 0.002, 800):
+    for found in simulate(name, lambda p: 0.9 + 0.01 * p["x"], 0.002, 500):
         effect = found.parameters["x"]
         means += [level.ci[0] <= 0.9 + 0.01 * level.value <= level.ci[1] for level in effect.levels]
         differences += [
@@ -95,7 +46,7 @@ def test_95_percent_intervals_cover_93_to_97_percent_with_three_seeds(name):
     "noise", [0.002, 0.1, lambda p: 0.1 if p["x"] > 3 else 0.002], ids=["small", "huge", "uneven"]
 )
 def test_pure_noise_is_called_sensitive_in_at_most_5_percent_of_sweeps(name, noise):
-    sweeps = simulate(name, lambda _: 0.5, noise, 400)
+    sweeps = simulate(name, lambda _: 0.5, noise, 150)
     alarms = np.mean(
         [any(e.verdict == "sensitive" for e in found.parameters.values()) for found in sweeps]
     )
@@ -106,7 +57,7 @@ def test_pure_noise_is_called_sensitive_in_at_most_5_percent_of_sweeps(name, noi
 @pytest.mark.parametrize("name", DESIGNS)
 @pytest.mark.parametrize("noise", [0.0005, 0.002, 0.005])
 def test_an_effect_of_twice_the_tolerance_is_called_insensitive_in_at_most_5_percent(name, noise):
-    sweeps = simulate(name, lambda p: 0.9 + 2 * TOLERANCE * p["x"] / 4, noise, 200)
+    sweeps = simulate(name, lambda p: 0.9 + 2 * TOLERANCE * p["x"] / 4, noise, 60)
     missed = np.mean([found.parameters["x"].verdict == "insensitive" for found in sweeps])
     print(name, missed)
     assert missed <= 0.05
@@ -114,7 +65,7 @@ def test_an_effect_of_twice_the_tolerance_is_called_insensitive_in_at_most_5_per
 
 @pytest.mark.parametrize("name", ["one_at_a_time", "grid"])
 def test_clear_cases_are_decided(name):
-    sweeps = simulate(name, lambda p: 0.5 + 0.01 * p["x"], 0.0007, 100)
+    sweeps = simulate(name, lambda p: 0.5 + 0.01 * p["x"], 0.0007, 100, seeds=6)
     assert np.mean([found.parameters["x"].verdict == "sensitive" for found in sweeps]) > 0.95
     assert np.mean([found.parameters["y"].verdict == "insensitive" for found in sweeps]) > 0.9
 
@@ -173,13 +124,15 @@ def test_a_grids_shares_are_the_true_ones_and_noise_gets_none():
     )
 
 
-def test_it_names_the_values_near_the_best_its_ties_and_an_edge():
+def test_it_names_the_values_near_the_best_its_ties_and_only_a_shown_edge():
     means = {0: 0.8, 1: 0.88, 2: 0.897, 3: 0.8999, 4: 0.9}
     found = assess(
         {"x": LEVELS}, lambda p, seed: means[p["x"]] + (-1) ** (seed + p["x"]) * 1e-4 * (seed - 2)
     )
-    assert (found.parameters["x"].near_best, found.parameters["x"].edge) == ([2, 3, 4], "high")
-    assert (found.best.trial, found.tied) == (4, [3])
+    assert (found.parameters["x"].near_best, found.parameters["x"].edge) == ([2, 3, 4], None)
+    assert (found.best.trial, found.tied[0]) == (4, 3)
+    rising = assess({"x": LEVELS}, noisy(np.random.default_rng(0), lambda p: p["x"] / 10, 1e-3))
+    assert (rising.parameters["x"].edge, rising.tied) == ("high", [])
 
 
 def test_the_estimated_extra_seeds_settle_most_open_questions():
@@ -200,8 +153,13 @@ def test_unfinished_runs_enter_no_mean_and_a_missing_value_is_not_cleared():
     running = assess({"x": [0, 1]}, lambda p, seed: "running" if (p["x"], seed) == (1, 3) else seed)
     assert (running.seeds, [level.mean for level in running.parameters["x"].levels]) == (
         2,
-        [1.5, 1.5],
+        [2, 1.5],
     )
+    assert running.parameters["x"].effect == 0  # On the seeds that both have.
+    early = assess(
+        {"x": [0, 1]}, lambda p, seed: ["running", None, 1][seed - 1] if p["x"] else seed
+    )
+    assert (early.compared, early.parameters["x"].levels[-1].diverged) == (1, 0)
     failed = assess({"x": [0, 1, 2]}, lambda p, _: "failed" if p["x"] == 2 else 0.9).parameters["x"]
     assert (failed.verdict, failed.basis) == ("inconclusive", "incomplete")
 

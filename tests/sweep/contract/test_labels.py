@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 
 from tsgd_dashboards import tables
-from tsgd_dashboards.figures import selection, space
+from tsgd_dashboards.figures import selection
 from tsgd_sweep import Gamma, workload
+from tsgd_sweep.analysis.ranking import ranked
 from tsgd_sweep.analysis.results import Results, RunResult, TrialResult
 from tsgd_sweep.analysis.sensitivity import sensitivity
-from tsgd_sweep.analysis.slices import ranked
 from tsgd_sweep.planning.catalog import Catalog
 from tsgd_sweep.planning.designs import design_of
 
@@ -72,12 +72,12 @@ def test_a_metrics_goal_tolerance_and_format_follow_from_its_kind(
 
 
 def test_trials_with_their_own_numbers_of_seeds_are_compared_on_those_that_they_share():
-    results = results_of({"lr": [1, 2, 3]}, seeds=[3, 5, 5].__getitem__)
+    results = results_of({"lr": [1, 2, 3]}, seeds=[1, 5, 4].__getitem__)
     found = sensitivity(results)
-    assert (found.compared, found.seeds, found.parameters["lr"].verdict) == (3, 3, "sensitive")
-    assert [row[2] for row in tables.levels(results, "lr").rows] == ["3", "5", "5"]
+    assert (found.compared, found.seeds, found.parameters["lr"].verdict) == (3, 1, "sensitive")
+    assert [row[2] for row in tables.levels(results, "lr").rows] == ["1", "5", "4"]
     subtitle = selection.draw(results, "hits_by_lr")["layout"]["title"]["subtitle"]["text"]
-    assert subtitle.startswith("Mean of 3 to 5 seeds")
+    assert subtitle.startswith("Mean of 1 to 5 seeds")
 
 
 def test_only_a_declared_fraction_is_multiplied_by_100():
@@ -100,9 +100,10 @@ def with_values(*rows):
     return replace(results, trials=trials)
 
 
-def test_a_map_rings_the_best_of_the_means_that_it_draws():
-    results = with_values([0.91, 0.8], [0.9, 0.92], [0.87, 0.87], [0.5, "cancelled"])
-    assert space._near_best(results, results.trials) == {1}
+def test_the_best_trial_is_ahead_on_the_seeds_that_it_shares_with_its_rival():
+    results = with_values([0.9], [0.91, 0.5, 0.5], [0.8, 0.4, 0.4])
+    assert [trial.number for trial in ranked(results)] == [1, 0, 2]
+    assert sensitivity(results).best.value == pytest.approx(1.91 / 3)
 
 
 def test_trials_that_the_answer_leaves_out_are_still_ranked_by_value():

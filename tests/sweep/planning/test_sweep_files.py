@@ -282,7 +282,7 @@ def test_one_at_a_time_holds_each_variant_at_its_own_default():
 
 def test_the_presets_have_the_papers_run_counts_and_lengths():
     counts = dict.fromkeys(["table1", "table2", "table3", "table4", "table5", "ur", "lr"], 15)
-    counts |= {"figure1": 3, "gamma": 18, "gamma100": 18, "tadam": 36, "demo": 42}
+    counts |= {"figure1": 3, "gamma": 18, "gamma100": 18, "tadam": 36, "demo": 28}
     svms = {"primal_dual": 42, "svm_grid": 147}
     assert {preset.name: preset.runs for preset in presets()} == counts | svms
     tsgd = trials_of(preset_text("table1"))[-1]

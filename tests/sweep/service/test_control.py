@@ -131,7 +131,7 @@ def test_deleting_takes_the_study_and_the_leases_with_it(desk):
     assert desk.submit({}) != sweep_id
 
 
-def test_cancelling_more_seeds_or_values_keeps_the_answer_that_there_was(desk):
+def test_cancelling_more_seeds_or_values_keeps_every_result(desk):
     sweep_id = desk.submit({"x": [1, 2]}, seeds=3)
     desk.train(plus_seed)
     desk.extend(sweep_id, b"{seeds: 1, parameters: {x: [0]}}")
@@ -141,8 +141,8 @@ def test_cancelling_more_seeds_or_values_keeps_the_answer_that_there_was(desk):
     desk.settle()
     found = sensitivity(desk.service.results(sweep_id))
     assert (claim.params["x"], claim.seed) == (0, 1)
-    assert (desk.sweep(sweep_id).best.value, found.best.value, found.seeds) == (3, 3, 3)
-    assert [trial.value for trial in desk.study(sweep_id).trials] == [3, 4, None]
+    assert (desk.sweep(sweep_id).best.value, found.best.value, found.most_seeds) == (1, 1, 3)
+    assert [trial.value for trial in desk.study(sweep_id).trials] == [3, 4, 1]
 
 
 def test_waiting_for_the_service_is_not_device_time(desk):

@@ -129,7 +129,11 @@ def test_a_list_of_one_value_has_an_answer_and_an_extension_keeps_the_metric(des
     desk.register()
     sweep_id = desk.submit({"dataset": ["digits"]}, "libsvm", metric="test_accuracy")
     desk.train(lambda _: [{"test_accuracy": 0.5}])
-    assert answers.near_best(sensitivity(desk.service.results(sweep_id)), "dataset") == "digits"
+    found = sensitivity(desk.service.results(sweep_id))
+    assert (answers.finding(found, "dataset"), found.best.value) == (
+        "Only one value was tried.",
+        0.5,
+    )
     desk.service.datasets.add("whole", Raw({"x_train": np.eye(10), "y_train": np.arange(10) % 2}))
     with pytest.raises(InvalidInput, match="would not report test_accuracy"):
         desk.extend(sweep_id, b"parameters: {dataset: [whole]}")

@@ -1,7 +1,8 @@
 name: demo
 description: γ, UR and LR, one at a time, on 8×8 digits. It needs no download and no GPU
 method: one_at_a_time
-seeds: 3
+seeds: auto
+tolerance: 0.01 # One point of accuracy, which is 5 of the 517 test images.
 parameters:
   dataset: digits
   width: 16

@@ -110,7 +110,7 @@ def _next_runs(results: Results, counts: Mapping[int, int]) -> Iterator[tuple[in
 
 def _states(session: Session, sweep: SweepRow) -> Counter[str]:
     counted = select(RunRow.state, func.count()).where(RunRow.sweep_id == sweep.id, ~RunRow.spare)
-    return Counter(dict(session.execute(counted.group_by(RunRow.state)).tuples().all()))
+    return Counter({state: n for state, n in session.execute(counted.group_by(RunRow.state))})  # noqa: C416
 
 
 def _seeds_by_trial(session: Session, sweep_id: int) -> Mapping[int, set[int]]:

@@ -1,0 +1,206 @@
+"""The service settles a sweep in the same way, whatever its workers do."""
+
+import itertools
+import random
+
+import numpy as np
+import pytest
+
+from benchmarks import settling
+from tsgd_sweep.analysis.sensitivity import sensitivity
+from tsgd_sweep.contract.metrics import Question
+from tsgd_sweep.contract.views import Adjustment
+from tsgd_sweep.errors import Conflict, InvalidInput
+from tsgd_sweep.planning.spec_text import sweep_text
+
+FLAT = {"x": [0, 1, 2]}
+AUTO = {"seeds": "auto", "tolerance": 1}
+
+
+def noise(x, seed):
+    return float(np.random.default_rng([int(x), seed]).normal(0, 0.25))
+
+
+def curve(claim):
+    x = claim.params["x"]
+    return [
+        {"loss": -5.0 * x, "cost": 0},
+        {"loss": noise(x, claim.seed), "cost": 9 - x + claim.seed / 1e3},
+    ]
+
+
+def runs_of(desk, sweep_id):
+    return sorted((run.trial, run.seed, run.state) for run in desk.runs(sweep_id))
+
+
+def answer(desk, sweep_id, **question):
+    return sensitivity(desk.service.results(sweep_id).asked(Question(**question)))
+
+
+@pytest.fixture(scope="module")
+def expected():
+    """From the decisions alone, with no service."""
+    results = settling.settle(settling.plan(FLAT, 1), lambda p, seed: -noise(p["x"], seed))
+    return [(t.number, run.seed, "complete") for t in results.trials for run in t.runs]
+
+
+def test_one_worker_trains_only_what_the_answer_uses_and_a_second_sweep_reuses_it(desk, expected):
+    desk.new_worker(version="1")
+    sweep_id = desk.submit(FLAT, **AUTO)
+    assert (desk.sweep(sweep_id).total_runs, desk.sweep(sweep_id).max_runs) == (6, 150)
+    assert len(desk.train(curve)) == len(expected) > 9
+    found, sweep = answer(desk, sweep_id), desk.sweep(sweep_id)
+    assert (sweep.state, sweep.note, sweep.runs_ahead, sweep.best) == (
+        "finished",
+        None,
+        None,
+        found.best,
+    )
+    assert (found.settled, found.parameters["x"].verdict) == (True, "insensitive")
+    means = [level.mean for level in found.parameters["x"].levels]
+    assert [trial.value for trial in desk.study(sweep_id).trials] == pytest.approx(means)
+    again = desk.service.sweeps.rerun(sweep_id)
+    assert (desk.train(curve), runs_of(desk, again)) == ([], expected)
+
+
+@pytest.mark.parametrize("workers", [2, 5])
+def test_many_workers_stay_busy_and_reach_the_same_runs_through_pauses_and_restarts(
+    desk, expected, workers
+):
+    sweep_id, held, order = desk.submit(FLAT, **AUTO), [], random.Random(workers)
+    for turn in itertools.count():
+        while len(held) < workers and (claim := desk.claim()):
+            held.append(claim)
+        if desk.sweep(sweep_id).runs_ahead is None:
+            break
+        assert len(held) == workers
+        desk.finish(held.pop(order.randrange(workers)), curve)
+        if turn == 7:
+            desk.service.control.pause(sweep_id)
+            desk.restart()
+            assert desk.claim() is None
+            desk.service.control.resume(sweep_id)
+    desk.settle()
+    assert (desk.sweep(sweep_id).state, runs_of(desk, sweep_id)) == ("finished", expected)
+    assert len(desk.beat(*held).lost) == len(held) > 0  # Spare runs that were never asked for.
+
+
+def test_a_spare_run_waits_for_other_sweeps_and_stays_out_of_the_answer(desk):
+    sweep_id = desk.submit(FLAT, **AUTO, priority=5)
+    first = [desk.claim() for _ in range(6)]
+    other = desk.submit({"x": 7})
+    assert desk.claim().sweep_id == other
+    desk.finish(spare := desk.claim(), lambda _: [{"loss": -100}])
+    for claim in first[:3]:
+        desk.finish(claim, curve)
+    assert (desk.run(spare).spare, answer(desk, sweep_id).runs) == (True, 3)
+    assert desk.sweep(sweep_id).best.value > -1
+
+
+def test_it_stops_at_its_budget_and_goes_on_when_asked(desk, expected):
+    sweep_id = desk.submit(FLAT, **AUTO, max_runs=9)
+    assert len(desk.train(curve)) == 9
+    assert desk.sweep(sweep_id).note == "It used its 9 runs before x could be settled."
+    assert (answer(desk, sweep_id).settled, answer(desk, sweep_id).more_runs > 0) == (False, True)
+    with pytest.raises(InvalidInput, match="starts from 9 runs"):
+        desk.service.control.settle(sweep_id, 8)
+    desk.service.control.settle(sweep_id, None)
+    desk.train(curve)
+    assert (desk.sweep(sweep_id).note, runs_of(desk, sweep_id)) == (None, expected)
+
+
+def test_a_cancelled_sweep_is_settled_with_the_seeds_that_it_had_planned(desk):
+    sweep_id = desk.submit({"x": [0, 1, 2, 3]}, seeds=[7, 9], tolerance=1)
+    for _ in range(2):
+        desk.finish(desk.claim(), curve)
+    desk.service.control.cancel(sweep_id)
+    desk.service.control.settle(sweep_id, None)
+    desk.train(curve)
+    assert answer(desk, sweep_id).settled
+    assert [run.seed for run in desk.runs(sweep_id) if run.trial == 3][:4] == [7, 9, 8, 10]
+    assert desk.sweep(sweep_id).runs["cancelled"] == 0
+
+
+def test_a_new_value_and_more_seeds_are_settled_too(desk):
+    sweep_id = desk.submit(FLAT, **AUTO)
+    desk.train(curve)
+    desk.extend(sweep_id, b"{seeds: 1, parameters: {x: [3]}}")
+    desk.train(curve)
+    effect = answer(desk, sweep_id).parameters["x"]
+    assert (effect.verdict, len(effect.levels), desk.sweep(sweep_id).state) == (
+        "insensitive",
+        4,
+        "finished",
+    )
+
+
+@pytest.mark.parametrize("failing", [{2}, set(range(200))])
+def test_a_failed_seed_is_passed_over_and_a_trial_that_always_fails_is_given_up(desk, failing):
+    sweep_id = desk.submit(FLAT, **AUTO)
+    desk.train(lambda c: [{"other": 1}] if c.params["x"] == 2 and c.seed in failing else curve(c))
+    effect, sweep = answer(desk, sweep_id).parameters["x"], desk.sweep(sweep_id)
+    ending = ("difference", True, 1) if len(failing) == 1 else ("incomplete", False, 2)
+    assert (sweep.state, effect.basis, effect.settled, sweep.runs["failed"]) == (
+        "finished",
+        *ending,
+    )
+
+
+def test_after_a_cancelled_start_the_true_best_is_found_on_later_seeds(desk):
+    sweep_id = desk.submit({"x": [4, 3, 2, 1]})
+    for _ in range(2):
+        desk.finish(desk.claim(), lambda c: [{"loss": c.params["x"] - 100}])
+    desk.service.control.cancel(sweep_id)
+    desk.extend(sweep_id, b"seeds: 2")
+    desk.train(lambda c: [{"loss": c.params["x"] + c.seed}])
+    found = answer(desk, sweep_id)
+    assert (found.best.params["x"], found.compared, desk.sweep(sweep_id).best) == (1, 4, found.best)
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"method": "random", "trials": 3}, "random cannot be settled by adding seeds"),
+        ({"max_runs": 5}, "starts from 6 runs"),
+        ({"seeds": 3, "max_runs": 50}, "it limits 'seeds: auto'"),
+        ({"seeds": "automatic"}, "a number, a list or auto"),
+    ],
+)
+def test_what_cannot_be_settled_is_refused(desk, keys, words):
+    with pytest.raises(InvalidInput, match=words):
+        desk.submit(FLAT, **AUTO | keys)
+
+
+def test_another_question_is_answered_and_stored_without_training(desk):
+    sweep_id = desk.submit(FLAT, seeds=4, tolerance=3)
+    with pytest.raises(Conflict, match="No run is complete yet"):
+        desk.service.control.adjust(sweep_id, Adjustment(metric="cost", goal="minimize"))
+    desk.train(curve)
+    assert answer(desk, sweep_id, summary="best").best.value == -10
+    for question, words in [
+        ({"metric": "cost"}, "say whether"),
+        ({"metric": "lost", "goal": "minimize"}, "loss"),
+    ]:
+        with pytest.raises(InvalidInput, match=words):
+            answer(desk, sweep_id, **question)
+    asked = answer(desk, sweep_id, metric="cost", goal="maximize")
+    assert (asked.best.value, asked.tolerance) == pytest.approx((9.0025, 0.090025))
+    assert (asked.planned.metric.name, asked.planned.tolerance) == ("loss", 3)
+
+    desk.service.control.adjust(sweep_id, Adjustment(metric="cost", goal="maximize"))
+    assert desk.train(curve) == []
+    study = desk.study(sweep_id)
+    assert (answer(desk, sweep_id), desk.sweep(sweep_id).best) == (asked, asked.best)
+    assert (study.best_value, desk.runs(sweep_id)[0].value) == pytest.approx((9.0025, 9.001))
+    assert "name: loss" in sweep_text(desk.service.results(sweep_id).spec)
+    desk.service.control.adjust(sweep_id, Adjustment(metric="loss"))
+    assert (answer(desk, sweep_id).planned, answer(desk, sweep_id).tolerance) == (None, 3)
+
+
+def test_a_metric_that_would_cost_a_run_its_result_can_be_asked_for_but_not_stored(desk):
+    sweep_id = desk.submit(FLAT)
+    desk.train(lambda c: [{"loss": 1, "val_loss": c.params["x"] or None}])
+    assert answer(desk, sweep_id, metric="val_loss").diverged == 1
+    with pytest.raises(InvalidInput, match="run 1 has no finite val_loss"):
+        desk.service.control.adjust(sweep_id, Adjustment(metric="val_loss"))
+    assert (desk.sweep(sweep_id).metric.name, desk.runs(sweep_id)[1].value) == ("loss", 1)
