@@ -1,6 +1,6 @@
 """Sweeps: their files, workloads, queue and results. docs/architecture.md has the map."""
 
-from tsgd_sweep.authoring.decorators import model, workload
+from tsgd_sweep.authoring.decorators import model, optimizer, workload
 from tsgd_sweep.authoring.run import Diverged, Run
 from tsgd_sweep.client.client import Client
 from tsgd_sweep.client.handle import Sweep
@@ -16,5 +16,6 @@ __all__ = [
     "Sweep",
     "SweepError",
     "model",
+    "optimizer",
     "workload",
 ]

@@ -81,6 +81,17 @@ def test_the_example_model_is_swept_over_its_own_arguments(lab):
     )
 
 
+def test_the_example_optimizers_are_compared_with_built_in_ones_from_one_file(lab):
+    for file, changes in (("lion", []), ("library_optimizers", ["learning_rate=0.01"])):
+        runs = finished(lab, EXAMPLES / f"{file}.yaml", "seeds=1", "epochs=6", *changes).records()
+        assert min(run.value for run in runs) > 0.8
+        for run in runs:
+            is_plugin = run.params["optimizer"] not in ("tsgd", "adamw")
+            assert (run.details["path"], "code" in run.details) == ("direct", is_plugin)
+    listed = lab.client.request("GET", "/api/optimizers").json()["items"]
+    assert {"tsgd", "adamw", "lion", "muon", "schedule_free"} <= {each["name"] for each in listed}
+
+
 def test_the_example_loop_learns_and_gets_pruning_a_log_and_every_curve(lab):
     sweep = finished(lab, EXAMPLES / "sequences.yaml", "pruner={name: median, after: 0}")
     assert sweep.best.value < 1 / 6  # A quarter of what guessing the mean gives.

@@ -1,13 +1,18 @@
+import numpy as np
 import plotly.graph_objects as go
 import pytest
 from scipy import stats
 
+from examples.lion import Lion
 from tests.support.desk import Desk
 from tsgd_dashboards import phrases, tables
 from tsgd_dashboards.figures import selection
 from tsgd_dashboards.paper.sections import section_for
+from tsgd_sweep.authoring.decorators import part_of
 from tsgd_sweep.contract.metrics import Metric
 from tsgd_sweep.planning.presets import preset_text
+from tsgd_workers.optim.rules import numbers_for
+from tsgd_workers.plugins.parts import offered, settled
 
 RATES = {"min": 0.01, "max": 0.1, "log": True}
 
@@ -84,6 +89,33 @@ def test_the_schedule_marks_the_transition(desk):
     assert (dot["x"], dot["y"]) == ([19_550], [0.01])
     assert weight["y"][weight["x"].index(19_550)] == pytest.approx(0.01)
     assert rate["y"] == pytest.approx([0.1, 0.005], abs=1e-5)
+
+
+@pytest.mark.parametrize("schedule", ["constant", "linear", "cosine", "step"])
+def test_the_drawn_rate_is_the_one_that_the_update_gets_at_every_step(desk, schedule):
+    parameters = {"optimizer": "adamw", "schedule": schedule, "warmup": 0.03, "epochs": 1}
+    results = results_of(desk, parameters, lambda _: [{"test_accuracy": 1}])
+    _, rate = selection.draw(results, "schedules")["data"]
+    used = [each.rate for each in numbers_for(results.trials[0].params, range(1, 392))]
+    assert np.interp(range(1, 392), rate["x"], rate["y"]) == pytest.approx(used, abs=1e-6)
+
+
+def test_a_plugins_rate_is_drawn_as_recorded_and_shows_beside_a_far_higher_one(desk):
+    def records(claim):
+        """The plugin doubles the rate that it is given, and stops a tenth into the run."""
+        rates = {1955: 3e-4, 7820: 6e-4} if claim.code else {1: None}
+        return [{"step": step, "test_accuracy": 1, "rate": rate} for step, rate in rates.items()]
+
+    desk.new_worker(models=[offered(settled(part_of(Lion), "").schema)])
+    variants = {"TSGD": {}, "Lion": {"optimizer": "lion", "warmup": 0.05}}
+    figure = selection.draw(
+        results_of(desk, {}, records, variants=variants), "schedules_by_variant"
+    )
+    (rate,) = (trace for trace in figure["data"] if trace["name"] == "Lion")
+    assert (rate["x"][-1], rate["yaxis"]) == (7820, "y2")
+    drawn = np.interp([391, 1955, 3910, 7820], rate["x"], rate["y"])
+    assert drawn == pytest.approx([6e-5, 3e-4, 6e-4, 6e-4])
+    assert figure["layout"]["yaxis2"]["type"] == "log"
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from tsgd_sweep import Run
+from tsgd_sweep import Run, optimizer
+from tsgd_sweep.authoring.decorators import part_of
 from tsgd_sweep.data.formats.reading import read
 from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.workloads.image.parameters import resolve
@@ -14,8 +15,10 @@ from tsgd_workers.image import engine_choice, slot
 from tsgd_workers.image.engine import Engine
 from tsgd_workers.image.gate import gate
 from tsgd_workers.image.payback import Decision
+from tsgd_workers.image.plugin_optimizer import OPTIMIZERS
 from tsgd_workers.image.selfcheck import check_fast_path
 from tsgd_workers.image.train import image, train
+from tsgd_workers.plugins.parts import offered
 
 pytestmark = [pytest.mark.gpu, pytest.mark.timeout(900)]
 
@@ -73,7 +76,8 @@ def compile_first(monkeypatch, compiled=True):
 
 
 def finished(data, seed=1, **changes):
-    params = resolve({"epochs": 3, "ur": 0.01, "lr": 0.001} | changes, data[0])
+    plugins = {part.schema.key: offered(part.schema) for part in OPTIMIZERS.values()}
+    params = resolve({"epochs": 3, "ur": 0.01, "lr": 0.001} | changes, data[0], plugins=plugins)
     image(run := Run(seed, "cuda", data[1]), **dict(params))
     return run, params
 
@@ -98,12 +102,29 @@ def test_each_setting_through_one_graph_follows_the_plain_path(
     assert len(fast) == 1
 
 
-@pytest.mark.parametrize("optimizer", ["tadam", "nsgd", "amsgrad", "adagrad", "adabound"])
+@pytest.mark.parametrize("optimizer", ["tadam", "nsgd", "adamw", "amsgrad", "adagrad", "adabound"])
 def test_other_optimizers_are_compiled(data, monkeypatch, optimizer):
     compile_first(monkeypatch)
     run, _ = finished(data, optimizer=optimizer, ur=None, lr=None, learning_rate=0.001)
     assert run.details["path"] == "compiled graph", run.details
     assert losses(run)[-1] < losses(run)[0]
+
+
+@pytest.mark.parametrize("compiled", [False, True], ids=["plain", "compiled"])
+def test_a_plugins_optimizer_outside_the_graph_follows_the_same_one_inside(
+    data, monkeypatch, compiled
+):
+    @optimizer
+    def torchs(params, learning_rate: float):
+        return torch.optim.AdamW(params, learning_rate)
+
+    compile_first(monkeypatch, compiled)
+    monkeypatch.setitem(OPTIMIZERS, "torchs", part_of(torchs))
+    shared = {"ur": None, "lr": None, "learning_rate": 1e-4, "schedule": "cosine", "warmup": 0.2}
+    inside, outside = (finished(data, optimizer=name, **shared)[0] for name in ("adamw", "torchs"))
+    assert outside.details["path"] == "compiled " * compiled + "graph", outside.details
+    assert losses(outside) == pytest.approx(losses(inside), rel=0.1, abs=0.03)
+    assert losses(outside)[-1] < losses(outside)[0]
 
 
 def test_a_run_that_moves_to_the_compiled_graph_keeps_its_curve(data, monkeypatch, engines):

@@ -10,19 +10,40 @@ import pytest
 import torch
 from torch import nn
 
+from examples.lion import Lion
 from tests.support import nocard
-from tsgd_sweep import Run, SweepError
+from tsgd_sweep import Run, SweepError, optimizer
+from tsgd_sweep.authoring.decorators import part_of
 from tsgd_sweep.workloads.image.parameters import resolve
 from tsgd_workers.image import builder, engine_choice, graphs, networks, payback, slot, streams
 from tsgd_workers.image.data import load_images
 from tsgd_workers.image.gate import gate
+from tsgd_workers.image.plugin_optimizer import OPTIMIZERS
 from tsgd_workers.image.selfcheck import check_fast_path
 from tsgd_workers.image.train import image
 from tsgd_workers.memory import is_out_of_memory
+from tsgd_workers.plugins.parts import offered
 
 SMALL = {"dataset": "digits", "model": "fcnn", "width": 2, "epochs": 2, "train_size": 256}
 LONG = {"epochs": 2000, "batch_size": 4}
 PATIENCE = 120
+
+
+@optimizer
+class Searching(torch.optim.SGD):
+    """It needs a closure, and reads the loss, which no capture allows."""
+
+    def __init__(self, params):
+        super().__init__(params, lr=0.1)
+
+    def step(self, closure):
+        for _ in range(3):
+            closure().item()
+            super().step()
+
+
+PARTS = {part.schema.name: part for part in map(part_of, (Lion, Searching))}
+SCHEMAS = {part.schema.key: offered(part.schema) for part in PARTS.values()}
 
 
 class Stopped(BaseException):
@@ -69,7 +90,9 @@ class Slot:
 
     def start(self, run=None, model=None, **changes):
         self.runs.append(run := run or Watched())
-        params = dict(resolve(SMALL | changes)) | ({"model": model} if model else {})
+        params = dict(resolve(SMALL | changes, plugins=SCHEMAS)) | (
+            {"model": model} if model else {}
+        )
         self._training = self.thread.submit(image, run, **params)
         return run
 
@@ -107,6 +130,8 @@ def usage():
 def card(monkeypatch, tmp_path):
     monkeypatch.setenv("TSGD_SWEEP_HOME", str(tmp_path))
     monkeypatch.setattr(slot, "_compiling", set())
+    for name, part in PARTS.items():
+        monkeypatch.setitem(OPTIMIZERS, name, part)
     torch.cuda.synchronize()
     live = nocard.card(os.environ["NOCARD_FOLDER"])
     memoryview(live).cast("B")[:] = bytes(nocard.Card())
@@ -275,6 +300,44 @@ def test_a_model_that_calls_item_is_told_so_and_leaves_nothing_capturing(slots, 
     assert "`largest = images.max().item()` (on_card.py, line" in details["fallback"]
     assert "previous error" not in details["fallback"]
     assert slots[0].train().details["path"] == "graph"
+
+
+@pytest.mark.parametrize(("name", "passes"), [("lion", 1), ("searching", 3)])
+def test_a_plugins_optimizer_steps_between_replays_of_forward_and_backward(slots, name, passes):
+    changes = {"optimizer": name, "schedule": "cosine", "epochs": 1}
+    assert slots[0].train(**changes).details["path"] == "graph"
+    before = usage()
+    slots[0].train(**changes)
+    steps, scored = 2, 1
+    assert (usage().graphs, usage().replays) == (
+        before.graphs,
+        before.replays + steps * passes + scored,
+    )
+
+
+def test_a_step_of_a_plugins_optimizer_does_not_wait_for_the_card(slots):
+    def waits(steps):
+        before = usage().waits
+        slots[0].train(optimizer="lion", train_size=128 * steps, epochs=1)
+        return usage().waits - before
+
+    waits(1)  # It builds the graph.
+    assert waits(8) == waits(1)
+
+
+def test_a_plugins_optimizer_waits_for_the_compiled_graph_and_resumes_on_it(slots, slow_compiler):
+    run = slots[0].start(Watched(runs_alike=1), optimizer="lion", **LONG)
+    assert slow_compiler.reached.wait(PATIENCE)
+    calls = run.calls
+    run.until(lambda: run.calls >= calls + 2)
+    assert run.done == 0
+    slow_compiler.released.set()
+    run.trains()
+    saved = slots[0].stop()
+    assert (run.details["path"], saved["compiled"]) == ("compiled graph", True)
+    resumed = slots[0].start(Watched(saved=saved), optimizer="lion", **LONG)
+    resumed.until(lambda: resumed.done > run.done)
+    assert slots[0].stop()["step"] > saved["step"]
 
 
 def test_no_two_slots_share_a_stream_and_one_too_many_is_refused():

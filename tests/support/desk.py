@@ -64,7 +64,7 @@ class Desk:
             offers[each.offer] = [exact_offer(each.offer, each.code.hash)]
         own = [each.offer for each in (*self.schemas, *self.models)]
         plugin = Plugin(
-            offers=own, saved_at=self.now.timestamp(), workloads=self.schemas, models=self.models
+            offers=own, saved_at=self.now.timestamp(), workloads=self.schemas, parts=self.models
         )
         worker = Registration(
             name="desk",

@@ -1,4 +1,5 @@
 import copy
+import functools
 import io
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 import torch
 import tsgd as authors
 from pytorch_optimizer import QHM, AdaBound
+from torch.optim import lr_scheduler as schedulers
 
 from tsgd_sweep.workloads.image.parameters import resolve
 from tsgd_workers.optim import TSGD, TAdam
@@ -137,7 +139,29 @@ def after_each_step(optimizer, change):
 
 
 def with_step_lr(optimizer):
-    scheduler = torch.optim.lr_scheduler.StepLR(optimizer, step_size=30)
+    scheduler = schedulers.StepLR(optimizer, step_size=30)
+    return after_each_step(optimizer, lambda _: scheduler.step())
+
+
+def torch_scheduler(optimizer, schedule, warmup, steps=STEPS):
+    """What `schedule` and `warmup` stand for, made of torch's own schedulers."""
+    rising = round(warmup * steps)
+    if schedule in ("constant", "step"):
+        parts = [schedulers.LinearLR(optimizer, 1 / rising, 1, rising - 1)] if rising else []
+        drops = [round(0.75 * steps)] if schedule == "step" else []
+        return schedulers.ChainedScheduler([*parts, schedulers.MultiStepLR(optimizer, drops)])
+    if schedule == "linear":
+        decay = schedulers.LinearLR(optimizer, 1, 0, steps - rising)
+    else:
+        decay = schedulers.CosineAnnealingLR(optimizer, steps - rising)
+    if not rising:
+        return decay
+    rise = schedulers.LinearLR(optimizer, 1 / rising, 1, rising - 1)
+    return schedulers.SequentialLR(optimizer, [rise, decay], [rising])
+
+
+def scheduled(name, schedule, warmup, params):
+    scheduler = torch_scheduler(optimizer := REFERENCES[name](params), schedule, warmup)
     return after_each_step(optimizer, lambda _: scheduler.step())
 
 
@@ -156,6 +180,7 @@ REFERENCES = {
     "nsgd": lambda p: torch.optim.SGD(p, 0.1, 0.9, nesterov=True, **DECAY),
     "qhm": lambda p: QHM(p, lr=1.0, momentum=0.999, nu=0.7, weight_decouple=False, **DECAY),
     "adam": lambda p: torch.optim.Adam(p, **DECAY),
+    "adamw": torch.optim.AdamW,
     "amsgrad": lambda p: torch.optim.Adam(p, amsgrad=True, **DECAY),
     "adagrad": lambda p: torch.optim.Adagrad(p, **DECAY),
     "adabound": lambda p: AdaBound(p, weight_decouple=False, **DECAY),
@@ -169,6 +194,20 @@ CASES = [
         )
         for name in REFERENCES
         if name != "tsgd"
+    ),
+    *(
+        (
+            {"optimizer": name, "schedule": schedule, "warmup": warmup},
+            functools.partial(scheduled, name, schedule, warmup),
+        )
+        for name in REFERENCES
+        for schedule in ("constant", "linear", "cosine", "step")
+        for warmup in (0, 0.2)
+        if name in ("sgdm", "adamw") or (name != "tsgd" and warmup and schedule == "cosine")
+    ),
+    (
+        {"optimizer": "adamw", "learning_rate": 0.1, "weight_decay": 0.5, "beta1": 0.5},
+        lambda p: torch.optim.AdamW(p, 0.1, (0.5, 0.999), weight_decay=0.5),
     ),
     ({"optimizer": "sgdm", "switch": 3 / 8}, lambda p: switched(REFERENCES["sgdm"](p))),
     # With these, AMSGrad's maximum and AdaBound's upper bound come into play.

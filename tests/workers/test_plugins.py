@@ -13,7 +13,7 @@ from tsgd_workers.plugins.library import PLUGIN_ENV, Library
 from tsgd_workers.plugins.versions import sources_of
 from tsgd_workers.processes.handles import Root
 
-HEAD = "from tsgd_sweep import model, workload\n"
+HEAD = "from tsgd_sweep import model, optimizer, workload\n"
 WORKLOAD = HEAD + "@workload(metric='loss', goal='minimize')\ndef {}(run, {}): ...\n"
 PLAIN = WORKLOAD.format("f", "")
 
@@ -58,16 +58,20 @@ def code_of(library):
         (WORKLOAD.format("f", "x: list = ()"), r"mine.py, line 2: .*f\(x\): annotate it"),
         (WORKLOAD.format("f", "seed: str = ''"), r"f\(seed\): it receives the run's seed"),
         (WORKLOAD.format("libsvm", ""), "there is a workload libsvm already"),
-        (HEAD + "@model\ndef fcnn(shape, classes): ...", "there is a model fcnn already"),
+        (HEAD + "@model\ndef fcnn(shape, classes): ...", "the model fcnn exists already"),
         (
             HEAD + "@model\ndef f(s, c, momentum: float): ...",
             r"f\(momentum\): training has a param",
         ),
         (HEAD + "@model\ndef f(s, c, hidden): ...", r"line 2: .*f\(hidden\): annotate it"),
         (HEAD + "@model\ndef f(num_classes=10, depth=2): ...", "first two arguments must take"),
-        (HEAD, "nothing marked with @workload or @model"),
+        (HEAD + "@optimizer\ndef adamw(params): ...", "the optimizer adamw exists already"),
+        (HEAD + "@optimizer\ndef f(rate=0.1): ...", "first argument must take the model's param"),
+        (HEAD + "@optimizer\ndef f(p, warmup=100): ...", r"f\(warmup\): training has a param"),
+        (HEAD + "@optimizer\ndef f(p, rho): ...", r"line 2: .*f\(rho\): annotate it"),
+        (HEAD, "nothing marked with @workload, @model or @optimizer"),
     ],
-    ids=range(13),
+    ids=range(17),
 )
 def test_a_plugin_that_cannot_be_loaded_is_named_with_its_line(load, text, message):
     with pytest.raises(SweepError, match=message):
@@ -95,7 +99,7 @@ def test_an_installed_plugin_is_kept_and_named_with_its_line_too(root, packages,
 def test_a_models_arguments_that_cannot_be_swept_keep_their_defaults(load):
     arguments = "depth=2, act=nn.ReLU, norm=None, sizes=(8, 4), eps=1e-5, seed=0, **more"
     text = f"{HEAD}from torch import nn\n@model\ndef f(s, c, {arguments}): ..."
-    (schema,) = load({"mine.py": text}).offer.plugins[0].models
+    (schema,) = load({"mine.py": text}).offer.plugins[0].parts
     assert list(schema.parameters) == ["depth"]
 
 

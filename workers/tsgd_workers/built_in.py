@@ -2,7 +2,7 @@
 
 from importlib.metadata import distributions
 
-from tsgd_sweep.contract.schemas import ANY_TORCHVISION, MODEL_OFFER, exact_offer
+from tsgd_sweep.contract.schemas import ANY_TORCHVISION, PART_KINDS, exact_offer, part_offer
 from tsgd_sweep.workloads.registry import BUILT_IN
 
 
@@ -16,5 +16,6 @@ def installed() -> dict[str, list[str]]:
     return offers | {ANY_TORCHVISION: []}
 
 
-def is_model(offer: str) -> bool:
-    return offer == ANY_TORCHVISION or offer.startswith(MODEL_OFFER)
+def is_part(offer: str) -> bool:
+    """Whether it is a model or an optimizer, and not a workload."""
+    return offer == ANY_TORCHVISION or any(offer.startswith(part_offer(k, "")) for k in PART_KINDS)

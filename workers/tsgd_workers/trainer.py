@@ -21,10 +21,11 @@ from tsgd_sweep.errors import cause_of
 from tsgd_sweep.workloads.registry import BUILT_IN
 from tsgd_workers.image import train  # noqa: F401  # So that no trainer has to import it.
 from tsgd_workers.image.networks import FACTORIES
+from tsgd_workers.image.plugin_optimizer import OPTIMIZERS
 from tsgd_workers.live_run import LiveRun, Stopped
 from tsgd_workers.memory import is_out_of_memory
 from tsgd_workers.messages import Ended, Job, Load, Sent, Train, Update
-from tsgd_workers.plugins.loading import Contents, load, seed_globals
+from tsgd_workers.plugins.loading import Contents, load, load_beside, seed_globals
 from tsgd_workers.plugins.versions import LATER
 from tsgd_workers.processes.server import flush_output
 
@@ -32,12 +33,12 @@ SOFTWARE = f"torch {torch.__version__}, Python {platform.python_version()}"
 
 
 def serve(task: Train, connections: Sequence[Connection], loaded: Contents | None) -> None:
-    """`loaded` is the task's plugin, if this process was forked from one that had imported it."""
+    """`loaded` is the first plugin, if this process was forked from one that had imported it."""
     os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
     first, *others = connections
-    if task.plugin:
+    if task.plugins:
         atexit._clear()  # Those handlers are for the processes that registered them.
-        _carry_out(first, task.device, functools.partial(_from_plugin, task.plugin, loaded))
+        _carry_out(first, task.device, functools.partial(_from_plugin, task.plugins, loaded))
         return
 
     def keep_training(connection: Connection) -> None:
@@ -55,12 +56,17 @@ def _built_in(job: Job) -> Workload:
     return workload
 
 
-def _from_plugin(task: Load, loaded: Contents | None, job: Job) -> Workload:
-    contents, claim = loaded or load(task), job.claim
-    contents.kept.start_run(task.folder / LATER / claim.imports_key)
-    for name, model in contents.models.items():
-        given = {SEED: claim.seed} if model.takes_seed else {}
-        FACTORIES[name] = functools.partial(model.factory, **given)
+def _from_plugin(tasks: Sequence[Load], loaded: Contents | None, job: Job) -> Workload:
+    first, *others = tasks
+    contents, claim = loaded or load(first), job.claim
+    contents.kept.start_run(first.folder / LATER / claim.imports_key)
+    beside = [part for task in others for part in load_beside(contents.kept, task)]
+    for part in (*contents.parts, *beside):
+        if part.schema.kind == "optimizer":
+            OPTIMIZERS[part.schema.name] = part
+        else:
+            given = {SEED: claim.seed} if SEED in part.receives else {}
+            FACTORIES[part.schema.name] = functools.partial(part.factory, **given)
     workload = contents.workloads.get(claim.workload) or _built_in(job)
     if workload.schema.version != claim.version:
         raise SweepError(

@@ -1,1 +1,1 @@
-"""What a plugin is written with: `@workload`, `@model` and `Run`."""
+"""What a plugin is written with: `@workload`, `@model`, `@optimizer` and `Run`."""

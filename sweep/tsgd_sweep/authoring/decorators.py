@@ -1,9 +1,9 @@
-"""Marks a plugin’s workloads and models."""
+"""Marks a plugin’s workloads, models and optimizers."""
 
 import re
 import typing
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -12,12 +12,13 @@ from tsgd_sweep.authoring.run import Run
 from tsgd_sweep.authoring.signatures import arguments_of, model_with, parameters_of
 from tsgd_sweep.contract.metrics import Goal, KindName
 from tsgd_sweep.contract.parameters import Parameter
-from tsgd_sweep.contract.schemas import SEED, ModelSchema, WorkloadSchema
+from tsgd_sweep.contract.schemas import SEED, PartSchema, WorkloadSchema
 from tsgd_sweep.errors import InvalidInput
 
 PLUGIN_GROUP = "tsgd_sweep.plugins"  # Of entry points.
 Factory = TypeVar("Factory", bound=Callable[..., Any])
-MARK = "_tsgd_sweep_model"
+MARK = "_tsgd_sweep_part"
+STEPS = "steps"  # An optimizer's argument of this name receives the run's length.
 
 
 @dataclass(frozen=True)
@@ -84,10 +85,13 @@ def workload(
 
 
 @dataclass(frozen=True)
-class Model:
+class Part:
+    """A plugin's model or optimizer."""
+
     factory: Callable[..., Any]
-    schema: ModelSchema
-    takes_seed: bool
+    schema: PartSchema
+    receives: frozenset[str]  # Its arguments that the run supplies, such as the seed.
+    spellings: Mapping[str, str] = field(default_factory=dict)  # Of parameters, as its arguments.
 
 
 def model(factory: Factory) -> Factory:
@@ -102,19 +106,51 @@ def model(factory: Factory) -> Factory:
         raise InvalidInput(
             name, "its first two arguments must take the images' shape and the number of classes."
         )
+    arguments = arguments_of(factory, skip=2)
+    schema = PartSchema(name=name.lower(), parameters=_sweepable(name, arguments))
+    setattr(factory, MARK, Part(factory, schema, frozenset(arguments.keys() & {SEED})))
+    return factory
+
+
+def optimizer(factory: Factory) -> Factory:
+    """Make a `torch.optim.Optimizer` class, or a function that returns one or a list of them, a
+    value of `image`'s `optimizer`.
+
+    It is called with a list of the model's trainable parameters. Its further arguments become
+    parameters of the sweep, as with `@model`, except that `steps` receives the run's length.
+    An argument `lr` is swept as `learning_rate`, since `lr` is TSGD's lower rate in a sweep file.
+    """
+    name, first = factory.__name__, list(arguments_of(factory, skip=0).values())[:1]
+    if not first or first[0][1] is not ... or first[0][0] in (int, float):
+        raise InvalidInput(name, "its first argument must take the model's parameters.")
+    arguments = arguments_of(factory, skip=1)
+    receives = frozenset(arguments.keys() & {SEED, STEPS})
+    arguments.pop(STEPS, None)
+    spellings = {}
+    if "lr" in arguments and arguments.keys().isdisjoint({"learning_rate", "ur"}):
+        spellings["learning_rate"] = "lr"
+        kind, default = arguments.pop("lr")
+        # torch's own classes annotate it as `float | Tensor`.
+        kind = kind if typing.get_origin(kind) is typing.Annotated or default is None else float
+        arguments = {"learning_rate": (kind, default), **arguments}
+    schema = PartSchema(kind="optimizer", name=name.lower(), parameters=_sweepable(name, arguments))
+    setattr(factory, MARK, Part(factory, schema, receives, spellings))
+    return factory
+
+
+def _sweepable(name: str, arguments: Mapping[str, tuple[Any, Any]]) -> dict[str, Parameter]:
+    """Leaves out the arguments that a sweep file cannot hold, if they have defaults."""
     parameters: dict[str, Parameter] = {}
-    for argument, (kind, default) in (arguments := arguments_of(factory, skip=2)).items():
+    for argument, (kind, default) in arguments.items():
         try:
             parameters |= parameters_of(model_with(name, {argument: (kind, default)}))
         except InvalidInput:
             if default is ... or argument == SEED:
                 raise
-    schema = ModelSchema(name=name.lower(), parameters=parameters)
-    setattr(factory, MARK, Model(factory, schema, SEED in arguments))
-    return factory
+    return parameters
 
 
-def model_of(item: object) -> Model | None:
-    """The model, if `@model` has marked this item. A subclass of a marked class is not marked."""
+def part_of(item: object) -> Part | None:
+    """The part, if a decorator has marked this item. A subclass of a marked class is not marked."""
     found = vars(item).get(MARK) if callable(item) and hasattr(item, "__dict__") else None
-    return typing.cast(Model | None, found)
+    return typing.cast(Part | None, found)

@@ -57,8 +57,9 @@ class Run:
         """The state of this run's last checkpoint, if an earlier attempt left one."""
         return None
 
-    def checkpoint(self, state: Callable[[], State]) -> None:
-        """Mark a point from which the run could resume. `state` is called only when one is due."""
+    def checkpoint(self, state: Callable[[], State | None]) -> None:
+        """Mark a point from which the run could resume. `state` is called only when one is due,
+        and may return None to go without."""
 
     def keep(self, weights: Callable[[], State]) -> None:
         """Offer the final weights. `weights` is called only in a sweep with `keep_weights`."""

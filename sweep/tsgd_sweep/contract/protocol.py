@@ -9,7 +9,7 @@ from tsgd_sweep import limits
 from tsgd_sweep.contract.datasets import Dataset, Digest
 from tsgd_sweep.contract.metrics import Name, Record
 from tsgd_sweep.contract.parameters import Params
-from tsgd_sweep.contract.schemas import Code, ModelSchema, WorkloadSchema
+from tsgd_sweep.contract.schemas import Code, PartSchema, WorkloadSchema
 
 Token = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 Position = Annotated[int, Field(ge=0, le=limits.RECORDS)]
@@ -51,12 +51,12 @@ class Plugin(BaseModel, frozen=True):
     offers: list[Text] = Field(max_length=2_000, description="With a problem, those it last had")
     saved_at: FiniteFloat = Field(description="Where workers' copies differ, the newest is used")
     workloads: list[WorkloadSchema] = Field(default=[], max_length=1_000)
-    models: list[ModelSchema] = Field(default=[], max_length=1_000)
+    parts: list[PartSchema] = Field(default=[], max_length=1_000)
     problem: Text | None = Field(default=None, description="Why it cannot be loaded")
 
 
 class Registration(WorkerInfo):
-    workloads: list[Text] = Field(max_length=10_000, description="With the models that it offers")
+    workloads: list[Text] = Field(max_length=10_000, description="With its models and optimizers")
     versions: list[Text] = Field(
         default=[], max_length=100_000, description="The versions and precisions that it can train"
     )
@@ -107,8 +107,13 @@ class Claim(BaseModel):
     dataset: Dataset | None
     checkpoints: list[Checkpoint] = Field(description="Newest first")
     keep_weights: bool = False
-    is_paper_model: bool = Field(default=False, description="It can share a process with others")
-    code: Code | None = Field(default=None, description="The plugin that it runs, if any")
+    is_paper_model: bool = Field(
+        default=False, description="With a built-in optimizer, so it can share a process"
+    )
+    code: tuple[Code, ...] = Field(
+        default=(),
+        description="The plugins that it runs. A model and an optimizer may each have one",
+    )
     version: str | None = Field(default=None, description="The one that its workload declares")
     imports_key: Token = Field(description="Names its sweep's copies of modules imported later")
     auto_precision: str | None = Field(default=None, description="What auto means in its sweep")

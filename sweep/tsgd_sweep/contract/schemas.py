@@ -1,5 +1,7 @@
 """What the service knows of the code that runs execute."""
 
+from typing import Literal, get_args
+
 from pydantic import BaseModel, Field
 
 from tsgd_sweep.contract.metrics import Goal, KindName, Name
@@ -7,9 +9,14 @@ from tsgd_sweep.contract.parameters import Parameter
 
 TORCHVISION = "torchvision."
 ANY_TORCHVISION = "torchvision's models"
-MODEL_OFFER = "model "
 VARIANT = "variant"  # The swept parameter that holds a variant's name.
 SEED = "seed"  # An argument of this name receives the run's seed, and is no parameter.
+RATE = "rate"  # In a record: the learning rate that a plugin's optimizer had at its last step.
+WEIGHTS = "weights"  # In a run's details: the file of its pretrained weights, and its digest.
+
+# Each is also the name of the parameter that chooses a part of that kind.
+PartKind = Literal["model", "optimizer"]
+PART_KINDS: tuple[PartKind, ...] = get_args(PartKind)
 
 
 class Code(BaseModel, frozen=True):
@@ -54,14 +61,34 @@ class WorkloadSchema(BaseModel, frozen=True):
         return any(each.is_dataset for each in self.parameters.values())
 
 
-class ModelSchema(BaseModel, frozen=True):
-    """All that the service knows of a model."""
+def is_published(file: str, digest: str) -> bool:
+    """Whether a file of weights is torchvision's own, whose name ends with its digest's start."""
+    return digest.startswith(file.rpartition("-")[2].partition(".")[0])
 
+
+def part_offer(kind: PartKind, name: str) -> str:
+    return f"{kind} {name}"
+
+
+def part_key(kind: PartKind, name: str) -> str:
+    """Tells a part from those of either kind. Models are stored under their bare names."""
+    return name if kind == "model" else part_offer(kind, name)
+
+
+class PartSchema(BaseModel, frozen=True):
+    """All that the service knows of a model or an optimizer."""
+
+    kind: PartKind = "model"
     name: Name
     parameters: dict[Name, Parameter]
     code: Code | None = None  # Of a plugin, once a worker has said which version it has.
 
     @property
+    def key(self) -> str:
+        return part_key(self.kind, self.name)
+
+    @property
     def offer(self) -> str:
-        """What a worker must offer to train it."""
-        return ANY_TORCHVISION if self.name.startswith(TORCHVISION) else MODEL_OFFER + self.name
+        """What a worker must offer to train with it."""
+        is_torchvision = self.name.startswith(TORCHVISION)
+        return ANY_TORCHVISION if is_torchvision else part_offer(self.kind, self.name)

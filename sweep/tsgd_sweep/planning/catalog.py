@@ -1,17 +1,27 @@
-"""What sweeps can be made from, and how a sweep takes its data sets and models from that."""
+"""What sweeps can be made from, and how a sweep takes its data sets and parts from that."""
 
 import contextlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from tsgd_sweep.contract.datasets import Dataset
+from tsgd_sweep.contract.parameters import Parameter
 from tsgd_sweep.contract.protocol import Plugin
-from tsgd_sweep.contract.schemas import MODEL_OFFER, ModelSchema, WorkloadSchema
+from tsgd_sweep.contract.schemas import (
+    PART_KINDS,
+    PartKind,
+    PartSchema,
+    WorkloadSchema,
+    part_key,
+    part_offer,
+)
 from tsgd_sweep.data.names import STANDARD_DATASETS, find_dataset
 from tsgd_sweep.errors import Infeasible, InvalidInput, quoted, suggest
 from tsgd_sweep.planning.spec import Spec
-from tsgd_sweep.workloads.image.models import find_model, is_built_in, shared_parameters
+from tsgd_sweep.workloads.image.parts import OWN_PARTS, find_part, known_part, shared_parameters
 from tsgd_sweep.workloads.registry import BUILT_IN, hooks_of
+
+Named = tuple[PartKind, str]  # A part, by the name that was typed.
 
 
 @dataclass(frozen=True)
@@ -19,7 +29,7 @@ class Catalog:
     datasets: Mapping[str, Dataset] = field(default_factory=STANDARD_DATASETS.copy)
     # Those that workers have offered.
     plugins: Mapping[str, WorkloadSchema] = field(default_factory=dict)
-    models: Mapping[str, ModelSchema] = field(default_factory=dict)
+    parts: Mapping[str, PartSchema] = field(default_factory=dict)  # By their keys.
     broken: tuple[Plugin, ...] = ()  # Those that cannot be loaded as they are saved now.
 
     def with_plugins(self, plugins: Iterable[Plugin]) -> "Catalog":
@@ -29,7 +39,7 @@ class Catalog:
         return replace(
             self,
             plugins={**self.plugins} | {w.name: w for each in ordered for w in each.workloads},
-            models={**self.models} | {m.name: m for each in ordered for m in each.models},
+            parts={**self.parts} | {part.key: part for each in ordered for part in each.parts},
             broken=tuple(
                 each
                 for each in ordered
@@ -42,10 +52,10 @@ class Catalog:
 
     def with_code(self, spec: Spec) -> Spec:
         """The spec as it is, with the version of each plugin that it lacks one of."""
-        models = {
-            typed: model.model_copy(update={"code": model.code or self.models[model.name].code})
-            for typed, model in spec.models.items()
-            if model in spec.plugin_models
+        parts = {
+            key: part.model_copy(update={"code": part.code or self.parts[part.key].code})
+            for key, part in spec.parts.items()
+            if part in spec.plugin_parts
         }
         workload = spec.workload
         if workload in spec.plugins and not workload.code:
@@ -53,16 +63,25 @@ class Catalog:
             workload = workload.model_copy(
                 update={"code": present.code, "version": present.version}
             )
-        return spec.model_copy(update={"workload": workload, "models": spec.models | models})
+        return spec.model_copy(update={"workload": workload, "parts": spec.parts | parts})
 
     @property
     def workloads(self) -> dict[str, WorkloadSchema]:
         return {**self.plugins} | {
-            name: each.schema for name, each in BUILT_IN.items() if each.schema
+            name: self.offering(each.schema) for name, each in BUILT_IN.items() if each.schema
         }
 
-    def workload(self, name: str, model_names: Iterable[str]) -> WorkloadSchema:
-        """If it takes models, the arguments of these are among its parameters."""
+    def offering(self, schema: WorkloadSchema) -> WorkloadSchema:
+        """If the workload takes optimizers, all that there are now become its choices."""
+        if not hooks_of(schema.name).own_models:
+            return schema
+        plugins = [part.name for part in self.parts.values() if part.kind == "optimizer"]
+        listed = schema.parameters["optimizer"]
+        choices = list(dict.fromkeys([*OWN_PARTS["optimizer"], *(listed.choices or ()), *plugins]))
+        return _with(schema, {"optimizer": listed.model_copy(update={"choices": choices})})
+
+    def workload(self, name: str, named: Iterable[Named]) -> WorkloadSchema:
+        """If it takes parts, the arguments of these are among its parameters."""
         self._check_loads(name, name in self.workloads)
         if name not in self.workloads:
             raise InvalidInput(
@@ -70,13 +89,13 @@ class Catalog:
                 f"no worker has offered {quoted(name)}. {suggest(name, self.workloads)} "
                 "For your own, first start: tsgd-sweep worker --plugin FILE",
             )
-        names = model_names if hooks_of(name).own_models else ()
-        return _taking(self.workloads[name], [self._model(typed, {}) for typed in names])
+        parts = [self._part(*each, {}) for each in named] if hooks_of(name).own_models else []
+        return _with(self.workloads[name], shared_parameters(parts))
 
-    def _model(self, typed: str, pinned: Mapping[str, ModelSchema]) -> ModelSchema:
-        if (name := typed.lower()) not in pinned:
-            self._check_loads(MODEL_OFFER + name, name in self.models or is_built_in(name))
-        return find_model(typed, {**self.models, **pinned})
+    def _part(self, kind: PartKind, typed: str, pinned: Mapping[str, PartSchema]) -> PartSchema:
+        if part_key(kind, name := typed.lower()) not in pinned:
+            self._check_loads(part_offer(kind, name), bool(known_part(kind, name, self.parts)))
+        return find_part(kind, typed, {**self.parts, **pinned})
 
     def _check_loads(self, offer: str, is_known: bool) -> None:
         """A name that no worker has offered may be new in a plugin that is broken."""
@@ -85,20 +104,29 @@ class Catalog:
                 raise InvalidInput("The plugin cannot be loaded", str(plugin.problem))
 
     def bind(self, spec: Spec) -> Spec:
-        """Stores in the spec the data sets and models that it uses. Any that it has are kept."""
+        """Stores in the spec the data sets and parts that it uses. Any that it has are kept."""
         if spec.workload.takes_data:
             spec = _with_datasets(spec, {**self.datasets, **spec.datasets})
-        if own := spec.hooks.own_models:
-            names = map(str, spec.values("model"))
-            used = {name.lower(): self._model(name, spec.models) for name in names}
-            others = {typed: model for typed, model in used.items() if typed not in own}
-            workload = _taking(spec.workload, used.values())
-            spec = spec.model_copy(update={"models": others, "workload": workload})
+        if spec.hooks.own_models:
+            used = {
+                part_key(kind, typed.lower()): self._part(kind, typed, spec.parts)
+                for kind in PART_KINDS
+                for typed in map(str, spec.values(kind))
+            }
+            others = {key: p for key, p in used.items() if p.name not in OWN_PARTS[p.kind]}
+            workload = _with(self.offering(spec.workload), shared_parameters(used.values()))
+            spec = spec.model_copy(update={"parts": others, "workload": workload})
         return spec.model_copy(update={"workload": spec.hooks.tailor(spec)})
 
 
-def _taking(schema: WorkloadSchema, models: Iterable[ModelSchema]) -> WorkloadSchema:
-    return schema.model_copy(update={"parameters": schema.parameters | shared_parameters(models)})
+def offers_of(named: Iterable[Named]) -> set[str]:
+    """What workers would offer for those of these parts that a plugin may provide."""
+    lowered = ((kind, typed.lower()) for kind, typed in named)
+    return {part_offer(kind, name) for kind, name in lowered if name not in OWN_PARTS[kind]}
+
+
+def _with(schema: WorkloadSchema, parameters: dict[str, Parameter]) -> WorkloadSchema:
+    return schema.model_copy(update={"parameters": schema.parameters | parameters})
 
 
 def _with_datasets(spec: Spec, known: Mapping[str, Dataset]) -> Spec:
@@ -121,8 +149,8 @@ def check_whole(spec: Spec) -> None:
     files = [code.file for code in {(c.file, c.hash): c for c in spec.code}.values()]
     if len(files) > len(set(files)):
         raise InvalidInput(
-            "parameters.model",
-            "its plugin has been edited since this sweep started. Submit a new sweep.",
+            "parameters",
+            "a plugin has been edited since this sweep started. Submit a new sweep.",
         )
     # A search meets the ends of a range only hours in, if at all.
     ends = {name: spec.ends(name) for name in spec.swept}

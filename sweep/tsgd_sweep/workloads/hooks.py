@@ -8,7 +8,7 @@ from tsgd_sweep.contract.datasets import Dataset
 from tsgd_sweep.contract.labels import Labels
 from tsgd_sweep.contract.metrics import Metric
 from tsgd_sweep.contract.parameters import Params, Value, with_defaults
-from tsgd_sweep.contract.schemas import ModelSchema, WorkloadSchema
+from tsgd_sweep.contract.schemas import PartSchema, WorkloadSchema
 from tsgd_sweep.data.names import dataset_name
 
 Cost = Callable[[Params, Dataset], tuple[Hashable, float]]  # A run's kind of work, and how much.
@@ -26,7 +26,7 @@ class Setup(Protocol):
     @property
     def datasets(self) -> Mapping[str, Dataset]: ...
     @property
-    def models(self) -> Mapping[str, ModelSchema]: ...
+    def parts(self) -> Mapping[str, PartSchema]: ...
     def values(self, name: str) -> list[Value]: ...
 
 
@@ -47,7 +47,9 @@ class Hooks:
     # Checking. `tailor` fits the schema to one sweep, and `resolve` gives all of a trial's values.
     tailor: Callable[[Setup], WorkloadSchema] = lambda sweep: sweep.workload
     resolve: Callable[[Setup, Params], Params] = fill_defaults
-    own_models: Collection[str] = ()  # With any, its parameter `model` also takes others.
+    # The values that make a trial's fingerprint: not those that only spell out a default.
+    essential: Callable[[Params], Params] = lambda params: params
+    own_models: Collection[str] = ()  # With any, `model` and `optimizer` also take plugins' parts.
     ordered: tuple[str, ...] = ()  # Two parameters, of which the second may not exceed the first.
     experiments: Collection[str] = ()  # What the key `paper` may name.
 
@@ -61,5 +63,5 @@ class Hooks:
     # Showing.
     labels: Labels = field(default_factory=Labels)
     headings: Mapping[str, str] = field(default_factory=dict)
-    scheduled: Collection[str | None] = ()  # The parameters that get a figure of TSGD's schedules.
+    scheduled: Collection[str | None] = ()  # The parameters that get a figure of the schedules.
     solver_pairs: Collection[tuple[str, str]] = ()  # Primal and dual values of `solver`.

@@ -17,7 +17,7 @@ from tests.support.desk import Desk
 from tests.support.plugins import dropper
 from tsgd_dashboards.figures import selection
 from tsgd_sweep import Run, SweepError
-from tsgd_sweep.authoring.decorators import model_of
+from tsgd_sweep.authoring.decorators import part_of
 from tsgd_sweep.data.loading import load
 from tsgd_sweep.service.store.database import MIGRATIONS
 from tsgd_sweep.service.store.tables import Base
@@ -111,7 +111,7 @@ def test_what_a_release_stored_opens_whole_and_carries_on(
     assert [trial.value for trial in desk.study(1).trials] == expected["optuna"]
 
     # The last sweep was stopped in the middle of a run, on an added data set.
-    desk.new_worker(precision="bf16", models=[model_of(dropper).schema])
+    desk.new_worker(precision="bf16", models=[part_of(dropper).schema])
     monkeypatch.setitem(FACTORIES, "dropper", dropper)
     resumed = desk.claim()
     checkpoint = desk.service.files.find_checkpoint(resumed.run_id, resumed.checkpoints[0].digest)

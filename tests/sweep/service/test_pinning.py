@@ -5,7 +5,7 @@ import pytest
 from tests.support.plugins import dropper
 from tsgd_dashboards import answers
 from tsgd_sweep.analysis.sensitivity import sensitivity
-from tsgd_sweep.authoring.decorators import model_of
+from tsgd_sweep.authoring.decorators import part_of
 from tsgd_sweep.errors import InvalidInput
 
 
@@ -54,11 +54,13 @@ def test_retry_restarts_the_runs_under_way_only_if_the_code_has_changed(desk):
     desk.new_worker(text="edited")
     desk.service.control.retry(sweep_id)
     assert desk.beat(held).lost == [held.token]
-    assert {claim.code for claim in desk.train(lambda _: [{"loss": 1}])} == {desk.schemas[0].code}
+    assert {claim.code for claim in desk.train(lambda _: [{"loss": 1}])} == {
+        (desk.schemas[0].code,)
+    }
 
 
 def test_a_sweep_is_not_extended_with_a_model_from_an_edited_plugin(desk):
-    first = model_of(dropper).schema
+    first = part_of(dropper).schema
     both = [first, first.model_copy(update={"name": "second"})]
     desk.new_worker(models=both)
     kept, edited = (

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tsgd_sweep import Run
-from tsgd_sweep.workloads.image.optimizers import DEFAULTS
+from tsgd_sweep.workloads.image.optimizers import OPTIMIZERS
 from tsgd_sweep.workloads.image.parameters import IMAGE, resolve
 from tsgd_workers.image.train import image
 
@@ -25,7 +25,8 @@ CASES = {
     "validated": {"val_size": 200, "record_every": 2, "batch_size": 100},
     "dampened": {"gamma": 1.2, "dampening": 0.5, "weight_decay": 0.5},
     "stepped": {"optimizer": "sgdm", "step_lr": 0.7, "switch": 0.3},
-} | {name: {"optimizer": name} for name in DEFAULTS}
+    "scheduled": {"optimizer": "sgdm", "schedule": "cosine", "warmup": 0.2},
+} | {name: {"optimizer": name} for name in OPTIMIZERS}
 # Relative, for losses. With BatchNorm, one ReLU that tips the other way moves a loss by 1e-3.
 TOLERANCES = dict.fromkeys(CASES, 1e-4) | {"resnet18": 5e-3}
 

@@ -10,7 +10,7 @@ from torch import nn
 
 from tests.workers.image.test_fast_path import traced
 from tsgd_sweep import Run, SweepError, model
-from tsgd_sweep.authoring.decorators import model_of
+from tsgd_sweep.authoring.decorators import part_of
 from tsgd_sweep.planning.catalog import Catalog
 from tsgd_sweep.planning.designs import design_of
 from tsgd_sweep.workloads.image.models import TORCHVISION_MODELS
@@ -52,7 +52,7 @@ def mlp(shape, classes, hidden: int, width: float = 0.5):
     )
 
 
-MODELS = {each.schema.name: each for each in map(model_of, (Net, mlp))}
+MODELS = {each.schema.name: each for each in map(part_of, (Net, mlp))}
 
 
 @pytest.fixture(autouse=True)
@@ -63,7 +63,7 @@ def _loaded(monkeypatch):
 
 def trials(keys=(), **parameters):
     content = json.dumps({"parameters": SMALL | parameters, **dict(keys)}).encode()
-    catalog = Catalog(models={name: each.schema for name, each in MODELS.items()})
+    catalog = Catalog(parts={name: each.schema for name, each in MODELS.items()})
     return [each.params for each in design_of(content, (), catalog).configurations]
 
 

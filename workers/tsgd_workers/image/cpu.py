@@ -9,6 +9,7 @@ from functools import partial
 from tsgd_workers.image import blocked, tiny
 from tsgd_workers.image.engine import Blueprint, Engine
 from tsgd_workers.image.perceptron import FusedPerceptronEngine, PerceptronEngine
+from tsgd_workers.optim.rules import GRADIENT
 
 # With fewer weights, the update takes so little time that a compiled one saves next to nothing.
 FUSE_FROM_WEIGHTS = 100_000
@@ -33,6 +34,8 @@ def candidates(blueprint: Blueprint, compiled: bool) -> dict[str, Callable[[], E
 
 
 def _fusing_gains(blueprint: Blueprint) -> bool:
+    if blueprint.rule is GRADIENT:  # There is no update to fuse with.
+        return False
     # torch looks for the same compiler, but only after seconds of imports and tracing.
     if blueprint.precision != "bf16" or not shutil.which(os.environ.get("CXX", "g++")):
         return False

@@ -17,7 +17,7 @@ from tsgd_workers.image.blocked import block
 from tsgd_workers.image.data import Images
 from tsgd_workers.image.networks import Network
 from tsgd_workers.image.precision import DTYPES
-from tsgd_workers.optim.rules import Rule
+from tsgd_workers.optim.rules import GRADIENT, Rule
 
 # fp16's loss scale follows the rule and the numbers of torch.amp.GradScaler.
 FIRST_SCALE = 2.0**16
@@ -35,6 +35,12 @@ class Blueprint:
     rule: Rule
     layout: torch.memory_format = torch.channels_last
     blocked: bool = False
+
+    @property
+    def is_paper_run(self) -> bool:
+        """Whether it has one of the paper's models and a built-in optimizer. Such a run draws from
+        no global generator, and may share its process. Any other has the generators to itself."""
+        return self.network.is_paper_model and self.rule is not GRADIENT
 
     def new_model(self, seed: int) -> nn.Module:
         height, width, channels = self.images.shape
@@ -57,6 +63,7 @@ class Engine:
         elif blueprint.layout == torch.channels_last:
             self.model.to(memory_format=blueprint.layout)
         self.params: list[Tensor] = [each for each in self.model.parameters() if each.requires_grad]
+        self.has_grad = [True] * len(self.params)  # Whether the last loss depended on each.
         self.moments = [
             list(map(torch.zeros_like, self.params)) for _ in range(blueprint.rule.buffers)
         ]
@@ -85,6 +92,16 @@ class Engine:
             _tensors(self.model), _tensors(self.blueprint.new_model(seed)), strict=True
         ):
             mine.copy_(new)
+
+    @torch.no_grad()
+    def set_weights(self, weights: Sequence[Tensor]) -> None:
+        """For an optimizer outside the engine, whose weights are contiguous."""
+        # A foreach copy is one launch only if no pair differs in its layout.
+        pairs = list(zip(self.params, weights, strict=True))
+        for is_alike in (True, False):
+            if chosen := [pair for pair in pairs if pair[0].is_contiguous() == is_alike]:
+                mine, given = zip(*chosen, strict=True)
+                torch._foreach_copy_(mine, given)
 
     def forward(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """The mean loss, and the batch's share of the totals."""
@@ -125,7 +142,9 @@ class Engine:
         loss, totals = self.forward(rows)
         if self.blueprint.precision == "fp16":
             loss = loss * self.scale
-        self.update(torch.autograd.grad(loss, self.params, allow_unused=True), numbers)
+        grads = torch.autograd.grad(loss, self.params, allow_unused=True)
+        self.has_grad = [grad is not None for grad in grads]
+        self.update(grads, numbers)
         self.train_totals += totals
 
     @torch.no_grad()

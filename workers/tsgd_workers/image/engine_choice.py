@@ -20,10 +20,11 @@ from tsgd_workers.image.engine import Blueprint, Engine
 from tsgd_workers.image.graphs import Batches, Capture, GraphEngine
 from tsgd_workers.image.narrow import has_narrow_convolution
 from tsgd_workers.image.networks import Network
+from tsgd_workers.image.plugin_optimizer import OPTIMIZERS
 from tsgd_workers.image.precision import choose_precision
 from tsgd_workers.image.verify import plain_form, verified
 from tsgd_workers.memory import is_out_of_memory
-from tsgd_workers.optim.rules import RULES, Rule
+from tsgd_workers.optim.rules import GRADIENT, RULES, Rule
 
 SCORE_BATCH = {"cpu": 128, "cuda": 1000}
 NARROW = (
@@ -70,7 +71,9 @@ def plan_for(images: Images, run: Run, params: ImageRun) -> Plan:
     batches = Batches(sizes(params.batch_size, params.train_size), scored, columns)
     is_auto = params.precision == "auto"
     precision = (is_auto and run.auto_precision) or choose_precision(params.precision, run.device)
-    network, rule = Network.of(params, run.seed), RULES[params.optimizer]
+    rule = RULES.get(params.optimizer, GRADIENT)
+    others = OPTIMIZERS[params.optimizer].schema.parameters if rule is GRADIENT else ()
+    network = Network.of(params, run.seed, others)
     return Plan(images, run.device, network, precision, is_auto, rule, batches)
 
 
@@ -79,6 +82,8 @@ def build(plan: Plan, new_capture: NewCapture) -> tuple[Engine, str]:
     release_memory(plan.device)
     largest_batch = max(plan.batches.train + plan.batches.score)
     images = _on_device(plan.images, plan.device) or plan.images.window(plan.device, largest_batch)
+    if pretrained := plan.network.pretrained:
+        images = pretrained.normalized(images)
     causes: list[str] = []
     blueprint = Blueprint(images, plan.network, plan.precision, plan.rule)
     if not plan.network.is_paper_model:

@@ -55,7 +55,7 @@ class Subject:
             hardware = torch.cuda.get_device_name()
         else:
             hardware = f"{torch.backends.cpu.get_cpu_capability()} × {torch.get_num_threads()}"
-        optimizer = next(name for name, rule in RULES.items() if rule == blueprint.rule)
+        optimizer = next((name for name in RULES if RULES[name] == blueprint.rule), "a plugin's")
         shapes = tuple(blueprint.images.pixels.shape), batches.train[0], batches.columns
         return cls(
             device,

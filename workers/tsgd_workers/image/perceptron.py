@@ -39,6 +39,10 @@ class PerceptronEngine(FlatEngine):
         super().reset(seed)
         self._cast_params.copy_(self.flat_params)
 
+    def set_weights(self, weights: Sequence[Tensor]) -> None:
+        super().set_weights(weights)
+        self._cast_params.copy_(self.flat_params)
+
     def update(self, found: Sequence[Tensor | None], numbers: Tensor) -> None:
         super().update(found, numbers)
         self._cast_params.copy_(self.flat_params)

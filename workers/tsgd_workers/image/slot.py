@@ -104,11 +104,7 @@ class Engines:
             )
         # The compiler's trial steps use the global generators and the window on streamed data. So
         # a run that uses either must wait, as must a CPU's, which keeps to one way of rounding.
-        if (
-            not self._streams
-            or not self.plan.network.is_paper_model
-            or base.blueprint.images.source
-        ):
+        if not self._streams or not base.blueprint.is_paper_run or base.blueprint.images.source:
             builder.wait_for(self._compiled, waiting)
         return True
 
@@ -143,7 +139,7 @@ class Engines:
             subject,
             base.step_seconds,
             steps=run.runs_alike * params.steps - start.step,
-            builds=1 if self.plan.network.is_paper_model else run.runs_alike,
+            builds=1 if base.blueprint.is_paper_run else run.runs_alike,
             under_way=subject in _compiling,
         )
 
@@ -173,6 +169,8 @@ def turn_for(run: Run, params: ImageRun, start: Start, waiting: Waiting) -> Iter
     """During the turn, the caller must call `gate.step_aside` between batches."""
     with _loading:
         plan = engine_choice.plan_for(load_images(params.dataset, run.dataset_file), run, params)
+    if pretrained := plan.network.pretrained:  # The run answers its worker during a download.
+        run.describe(**builder.wait_for(builder.submit(pretrained.fetch, None), waiting))
     streams = None
     if plan.device == "cuda":
         streams = _slot.streams = _slot.streams or Streams()

@@ -15,10 +15,11 @@ from tsgd_workers.image.data import Images, epoch_rows, splits
 from tsgd_workers.image.engine import Engine
 from tsgd_workers.image.engine_choice import score_batch
 from tsgd_workers.image.gate import gate
+from tsgd_workers.image.plugin_optimizer import PluginOptimizer
 from tsgd_workers.image.seeding import OwnGenerator
 from tsgd_workers.image.slot import Start, Turn, turn_for
 from tsgd_workers.image.streams import Pace, finish
-from tsgd_workers.optim.rules import numbers_for
+from tsgd_workers.optim.rules import RULES, numbers_for
 
 
 @workload(metric=IMAGE.metric, goal=IMAGE.goal, version=IMAGE.version)
@@ -44,24 +45,19 @@ def train(run: Run, params: ImageRun, engine: Engine) -> None:
 
 def _train(run: Run, params: ImageRun, saved: State, turn: Turn) -> None:
     engine = turn.engine
-    step = recorded = 0  # Steps taken, and how many of them the last record covers.
-    if saved:
-        engine.load(saved["tensors"])
-        step, recorded = saved["step"], saved["recorded"]
-    else:
-        shares_process = engine.blueprint.network.is_paper_model
-        with OwnGenerator(run.seed) if shares_process else nullcontext():
-            engine.reset(run.seed)
-    generators = _generators(engine)
-    for kind, generator in generators.items():
-        generator.manual_seed(run.seed + 2**31)  # Not the numbers that drew the weights.
-        if kind in saved.get("random", {}):
-            generator.set_state(saved["random"][kind])
+    generators, plugin = _start(run, params, saved, engine)
+    # Steps taken, and how many of them the last record covers.
+    step, recorded = saved.get("step", 0), saved.get("recorded", 0)
 
-    def state() -> State:
+    def state() -> State | None:
         random = {kind: generator.get_state() for kind, generator in generators.items()}
         position = {"step": step, "recorded": recorded, "compiled": turn.compiled}
-        return {"tensors": engine.state(), "random": random, **position}
+        try:
+            optimizer = {"optimizer": plugin.state()} if plugin else {}
+        except TypeError as error:
+            run.describe(checkpoint=f"not written, because of the optimizer's state. {error}")
+            return None
+        return {"tensors": engine.state(), "random": random, **position, **optimizer}
 
     def answer_worker() -> None:
         run.progress(step / params.steps)
@@ -76,17 +72,22 @@ def _train(run: Run, params: ImageRun, saved: State, turn: Turn) -> None:
 
     images = engine.blueprint.images
     held_out = splits(images.source or images, params)
-    feed = _feed(images, held_out.pop("train"), params, run.seed, step)
+    feed = _feed(images, trained_on := held_out.pop("train"), params, run.seed, step)
     per_epoch = params.steps // params.epochs
     while recorded < params.steps:
         due = min(recorded + (params.record_every or per_epoch), params.steps)
         engine = turn.fastest_engine()
         engine.model.train()
         for rows, numbers in itertools.islice(feed, due - step):
-            engine.step(rows, numbers)
             step += 1
+            if plugin:
+                plugin.step(rows, step)
+            else:
+                engine.step(rows, numbers)
             between_batches()
 
+        for _ in plugin.prepare_scoring(trained_on) if plugin else ():
+            between_batches()
         metrics = _means("train", engine.train_totals)
         engine.model.eval()
         for name, split in held_out.items():
@@ -100,12 +101,32 @@ def _train(run: Run, params: ImageRun, saved: State, turn: Turn) -> None:
         engine.train_totals.zero_()
         recorded = step
         epoch = step / per_epoch if step % per_epoch else step // per_epoch
-        run.report(epoch=epoch, step=step, **metrics)
+        run.report(epoch=epoch, step=step, **metrics, **(plugin.recorded() if plugin else {}))
+
+
+def _start(
+    run: Run, params: ImageRun, saved: State, engine: Engine
+) -> tuple[dict[str, torch.Generator], PluginOptimizer | None]:
+    """Begins the run, and then moves it to its checkpoint if it has one. In that order, a plugin's
+    optimizer is always made from the same weights and random numbers."""
+    with OwnGenerator(run.seed) if engine.blueprint.is_paper_run else nullcontext():
+        engine.reset(run.seed)
+    generators = _generators(engine)
+    for generator in generators.values():
+        generator.manual_seed(run.seed + 2**31)  # Not the numbers that drew the weights.
+    plugin = None if params.optimizer in RULES else PluginOptimizer(engine, params, run.seed)
+    if saved and plugin:
+        plugin.load(saved["optimizer"], saved["tensors"])
+    elif saved:
+        engine.load(saved["tensors"])
+    for kind in generators.keys() & saved.get("random", {}).keys():
+        generators[kind].set_state(saved["random"][kind])
+    return generators, plugin
 
 
 def _generators(engine: Engine) -> dict[str, torch.Generator]:
-    """The generators that dropout draws from. The paper's models have no dropout."""
-    if engine.blueprint.network.is_paper_model:
+    """The generators that dropout and a plugin's optimizer draw from."""
+    if engine.blueprint.is_paper_run:
         return {}
     generators = {"cpu": torch.default_generator}
     if engine.device.type == "cuda":

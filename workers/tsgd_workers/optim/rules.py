@@ -1,4 +1,4 @@
-"""Each sweepable optimizer as one of the shared updates, and its numbers for every step."""
+"""Each built-in optimizer as one of the shared updates, and its numbers for every step."""
 
 import functools
 import math
@@ -34,20 +34,30 @@ MOMENTUM = Rule(
         Momentum(rate=0.01, weight=0.0, momentum=0.9, dampening=0.0, weight_decay=0.0),
     ),
 )
+# With a large eps: a small one would turn rounding in a gradient near 0 into a whole step.
+_ADAPTIVE_PROBES = (
+    Adaptive(0.02, 1.0, 0.0, 0.9, 0.9, 0.1, 1.0, 1.0, 0.0, 1.0, 0.0),
+    Adaptive(0.2, 0.3, 0.7, 0.1, 0.1, 0.9, 30.0, 50.0, 0.001, 0.002, 5.0),
+)
 _adaptive = functools.partial(
     Rule,
     numbers=Adaptive,
     no_change=Adaptive(0.0, 0.0, 0.0, 1.0, 1.0, 0.0, 1.0, 1.0, 0.0, 0.0, 0.0),
-    # With a large eps: a small one would turn rounding in a gradient near 0 into a whole step.
-    probes=(
-        Adaptive(0.02, 1.0, 0.0, 0.9, 0.9, 0.1, 1.0, 1.0, 0.0, 1.0, 0.0),
-        Adaptive(0.2, 0.3, 0.7, 0.1, 0.1, 0.9, 30.0, 50.0, 0.001, 0.002, 5.0),
-    ),
+    probes=_ADAPTIVE_PROBES,
 )
 ADAPTIVE = _adaptive(updates.adaptive_update, buffers=2)
+ADAMW = _adaptive(
+    functools.partial(updates.adaptive_update, decoupled=True),
+    buffers=2,
+    # A decay of 5 would leave nothing of the weights, and so hide the rest of the step.
+    probes=(_ADAPTIVE_PROBES[0], _ADAPTIVE_PROBES[1]._replace(weight_decay=0.01)),
+)
+# For a plugin's optimizer, which has no numbers here.
+GRADIENT = Rule(updates.store_gradient, buffers=1, numbers=tuple, no_change=(), probes=[()])
 RULES = dict.fromkeys(("tsgd", "sgd", "sgdm", "nsgd", "qhm"), MOMENTUM) | {
     "tadam": ADAPTIVE,
     "adam": ADAPTIVE,
+    "adamw": ADAMW,
     "adagrad": ADAPTIVE,
     "amsgrad": _adaptive(updates.adaptive_update, buffers=3),
     "adabound": _adaptive(functools.partial(updates.adaptive_update, bounded=True), buffers=2),
@@ -56,6 +66,8 @@ RULES = dict.fromkeys(("tsgd", "sgd", "sgdm", "nsgd", "qhm"), MOMENTUM) | {
 
 def numbers_for(params: Mapping[str, Any], steps: range) -> list[Sequence[float]]:
     """What the update of a run with these resolved `params` takes at each of `steps`."""
+    if params["optimizer"] not in RULES:
+        return [GRADIENT.no_change] * len(steps)
     schedule = schedule_of(params)
     at = _momentum_at if RULES[params["optimizer"]] is MOMENTUM else _adaptive_at
     return [at(params, step, schedule.rate(step), schedule.weight(step)) for step in steps]

@@ -1,4 +1,4 @@
-"""The two updates that all the optimizers share. They differ only in each step's numbers.
+"""The two updates that all built-in optimizers share. They differ only in each step's numbers.
 
 A compiled or captured step needs those numbers as tensors, or it would keep the first it saw. That
 is also why torch's and pytorch-optimizer's own classes are references here, and not parts: they
@@ -57,10 +57,15 @@ def adaptive_update(
     buffers: Buffers,
     c: Adaptive[Scalar],
     bounded: bool = False,
+    decoupled: bool = False,
 ) -> None:
-    """As `momentum_update`. A third buffer keeps the largest v so far, which is then used."""
+    """As `momentum_update`. A third buffer keeps the largest v so far, which is then used.
+    A `decoupled` decay shrinks the weights directly, as AdamW's does."""
     momenta, squares = buffers[:2]
-    _add_scaled(grads, params, c.weight_decay)
+    if decoupled:
+        torch._foreach_mul_(params, 1 - c.rate * c.weight_decay)
+    else:
+        _add_scaled(grads, params, c.weight_decay)
     torch._foreach_mul_(momenta, c.beta1)
     _add_scaled(momenta, grads, 1 - c.beta1)
     torch._foreach_mul_(squares, c.keep)
@@ -78,6 +83,11 @@ def adaptive_update(
     torch._foreach_mul_(grads, c.of_gradient)
     _add_scaled(grads, momenta, c.of_momentum)
     torch._foreach_addcmul_(params, grads, rates, value=-1)
+
+
+def store_gradient(params: list[Tensor], grads: list[Tensor], buffers: Buffers, _: object) -> None:
+    """In place of an update, for an optimizer that steps outside the engine."""
+    torch._foreach_copy_(buffers[0], grads)
 
 
 def adam_numbers(

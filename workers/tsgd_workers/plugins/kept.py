@@ -43,11 +43,11 @@ def absolute(path: str) -> Path:
 
 
 class KeptCode:
-    """`root` is the plugin's folder or package. A copy is looked for in each of `folders`, and a
-    new one goes into the last."""
+    """`roots` are the plugins' folders or packages. A copy is looked for in each of `folders`, and
+    a new one goes into the last."""
 
-    def __init__(self, root: str, folders: list[str], since: float | None = None) -> None:
-        self.root = Path(root)
+    def __init__(self, roots: list[str], folders: list[str], since: float | None = None) -> None:
+        self.roots = [Path(root) for root in roots]
         self._standard_library = Path(sysconfig.get_path("stdlib"))
         self._temporary = Path(tempfile.gettempdir())
         self.use([Path(folder) for folder in folders], since)
@@ -55,21 +55,29 @@ class KeptCode:
     def use(self, folders: list[Path], since: float | None = None) -> None:
         """A module that is written after the time `since` is the run's own product, not code."""
         self.folders, self._since = folders, since
-        os.environ[VARIABLE] = json.dumps([str(self.root), [*map(str, folders)], since])
+        os.environ[VARIABLE] = json.dumps([[*map(str, self.roots)], [*map(str, folders)], since])
 
     def start_run(self, later_imports: Path) -> None:
         self.use([self.folders[0], later_imports], time.time())
 
+    def include(self, root: Path, folder: Path) -> None:
+        """Adds a second plugin to a run that has started."""
+        self.roots.append(root)
+        self.use([*self.folders[:-1], folder, self.folders[-1]], self._since)
+
     def is_local(self, path: Path) -> bool:
         """False for libraries, and for the code that they generate in caches."""
-        if path.is_relative_to(self._standard_library) and not path.is_relative_to(self.root):
+        return any(self._is_local_to(root, path) for root in self.roots)
+
+    def _is_local_to(self, root: Path, path: Path) -> bool:
+        if path.is_relative_to(self._standard_library) and not path.is_relative_to(root):
             return False
-        if path.is_relative_to(self.root):
-            parts = path.relative_to(self.root).parts
-        elif path.is_relative_to(self._temporary) and not self.root.is_relative_to(self._temporary):
+        if path.is_relative_to(root):
+            parts = path.relative_to(root).parts
+        elif path.is_relative_to(self._temporary) and not root.is_relative_to(self._temporary):
             return False
         else:
-            parts = path.relative_to(os.path.commonpath([path, self.root])).parts
+            parts = path.relative_to(os.path.commonpath([path, root])).parts
         return not any(part in LIBRARY_FOLDERS or part.startswith(".") for part in parts)
 
     def source_of(self, path: Path) -> bytes:

@@ -83,16 +83,16 @@ class Library:
             self._list_kept()
 
     def trainer(self, claim: Claim, device: str, env: Mapping[str, str]) -> tuple[Process, str]:
-        """A new process for this one run; and, if it has to import the plugin itself, why."""
-        assert claim.code is not None
-        source, version, folder = self._find(claim.code)
-        task, env = Train(device, load := Load(source, folder)), {**env, **PLUGIN_ENV}
+        """A new process for this one run; and, if it has to import the plugin itself, why.
+        With two plugins, it is forked from the first one's process and imports the second."""
+        first, *others = claim.code
+        source, version, folder = self._find(first)
+        loads = (load := Load(source, folder), *(self._beside(version, code) for code in others))
+        task, env = Train(device, loads), {**env, **PLUGIN_ENV}
         with (template := self._templates.setdefault(version.hash, _Template())).lock:
             template.used_at = time.monotonic()
-            if not template.is_warm and not version.can_be_loaded_from(folder):
-                with self._looking:
-                    self._list_kept(without=version.hash)
-                raise VersionGone(f"The files of {claim.code} have changed or been removed.")
+            if not template.is_warm:
+                self._check_files(first)
             if not template.is_warm and not template.obstacle:
                 template.process, template.obstacle = self._root.fork(load, self._env), None
                 template.process.answer()
@@ -108,8 +108,7 @@ class Library:
 
     def later_imports(self, claim: Claim) -> dict[str, str]:
         """The digests of the modules that this sweep's runs here imported by a computed name."""
-        assert claim.code is not None
-        _, version, folder = self._find(claim.code)
+        _, version, folder = self._find(claim.code[0])
         digests = versions.digests_in(folder / versions.LATER / claim.imports_key)
         return versions.by_name(digests, version.root)
 
@@ -123,6 +122,24 @@ class Library:
                 if template.process and not any(run.alive for run in template.runs):
                     template.process.kill()
                 template.lock.release()
+
+    def _beside(self, first: Version, code: Code) -> Load:
+        self._check_files(code)
+        source, version, folder = self._find(code)
+        for path, digest in version.modules.items():
+            if first.modules.get(path, digest) != digest:
+                raise SweepError(
+                    f"The model's plugin and the optimizer's both import {path}, and this sweep "
+                    "has another version of it for each. Submit a new sweep."
+                )
+        return Load(source, folder)
+
+    def _check_files(self, code: Code) -> None:
+        _, version, folder = self._find(code)
+        if not version.can_be_loaded_from(folder):
+            with self._looking:
+                self._list_kept(without=version.hash)
+            raise VersionGone(f"The files of {code} have changed or been removed.")
 
     def _find(self, code: Code) -> tuple[Source, Version, Path]:
         if code.hash not in self._kept:
@@ -156,7 +173,7 @@ class Library:
             offers=own,
             saved_at=version.saved_at(),
             workloads=[w.model_copy(update=code) for w in version.workloads if w.offer in own],
-            models=[m.model_copy(update=code) for m in version.models if m.offer in own],
+            parts=[p.model_copy(update=code) for p in version.parts if p.offer in own],
         )
 
     def _load_present(self, source: Source) -> Version:

@@ -19,17 +19,16 @@ import numpy as np
 import torch
 
 import tsgd_sweep
-from tsgd_sweep.authoring.decorators import Model, Workload, model_of
-from tsgd_sweep.contract.schemas import ModelSchema
+from tsgd_sweep.authoring.decorators import Part, Workload, part_of
 from tsgd_sweep.errors import InvalidInput, cause_of
 from tsgd_sweep.files import digest_of
-from tsgd_sweep.workloads.image.hooks import RESERVED
-from tsgd_sweep.workloads.image.models import PAPER_MODELS
+from tsgd_sweep.workloads.image.parts import OWN_PARTS
 from tsgd_sweep.workloads.registry import BUILT_IN
 from tsgd_workers.messages import Load, Source
 from tsgd_workers.plugins import versions
 from tsgd_workers.plugins.imports import keep_imported
 from tsgd_workers.plugins.kept import OUR_PACKAGES, KeptCode, absolute
+from tsgd_workers.plugins.parts import offered, settled
 from tsgd_workers.plugins.versions import MODULES, Version
 
 STARTUP = Path(__file__).with_name("startup")
@@ -38,7 +37,7 @@ STARTUP = Path(__file__).with_name("startup")
 @dataclass(frozen=True)
 class Contents:
     workloads: dict[str, Workload]
-    models: dict[str, Model]
+    parts: list[Part]
     version: Version
     kept: KeptCode
 
@@ -49,30 +48,24 @@ class Contents:
 
 def load(task: Load) -> Contents:
     """This changes the process for good: its import system, `sys.path` and `sys.argv`."""
-    source = task.source
-    place = source.place if source.is_file else f"the entry point {source.name}"
-    kept = KeptCode(str(_root_of(source, place)), [str(task.folder / MODULES)])
+    source, place = task.source, _place_of(task.source)
+    kept = KeptCode([str(root := _root_of(source))], [str(task.folder / MODULES)])
     kept.install()
     paths = [str(STARTUP), *filter(None, [os.environ.get("PYTHONPATH")])]
     os.environ["PYTHONPATH"] = os.pathsep.join(paths)
-    sys.argv = [source.place]
-    seed_globals(0)  # What it draws while it is imported is then the same in every process.
-    try:
-        with _files_read(kept) as inputs:
-            loaded = _execute(Path(source.place)) if source.is_file else source.entry_point.load()
-    except BaseException as error:
-        raise _explained(place, error, kept) from None
-    workloads, models = _marked_in(loaded, place)
+    with _files_read(kept) as inputs:
+        loaded = _import(source, kept)
+    workloads, parts = _marked_in(loaded, place)
     if task.is_draft:
         keep_imported(kept)
     functions = {name: each.function for name, each in workloads.items()}
-    functions |= {each.schema.offer: each.factory for each in models.values()}
+    functions |= {each.schema.offer: each.factory for each in parts}
     version = Version(
-        root=kept.root,
+        root=root,
         modules=versions.digests_in(kept.folders[0]),
         inputs={path: digest_of(path) for path in inputs},
         workloads=[each.schema for each in workloads.values()],
-        models=[_sweepable(each.schema) for each in models.values()],
+        parts=[offered(each.schema) for each in parts],
         defined_in={
             offer: str(getattr(sys.modules.get(function.__module__), "__file__", place))
             for offer, function in functions.items()
@@ -80,7 +73,13 @@ def load(task: Load) -> Contents:
     )
     if task.is_draft:
         kept.use([versions.store(version, task.folder) / MODULES])
-    return Contents(workloads, models, version, kept)
+    return Contents(workloads, parts, version, kept)
+
+
+def load_beside(kept: KeptCode, task: Load) -> list[Part]:
+    """Imports a second plugin into a run whose model and optimizer come from two."""
+    kept.include(_root_of(task.source), task.folder / MODULES)
+    return _marked_in(_import(task.source, kept), _place_of(task.source))[1]
 
 
 def seed_globals(seed: int) -> None:
@@ -89,22 +88,40 @@ def seed_globals(seed: int) -> None:
     torch.manual_seed(seed)
 
 
-def _root_of(source: Source, place: str) -> Path:
+def _place_of(source: Source) -> str:
+    return source.place if source.is_file else f"the entry point {source.name}"
+
+
+def _root_of(source: Source) -> Path:
     if source.is_file:
         return Path(source.place).parent
     package = source.entry_point.module.partition(".")[0]
     if (spec := importlib.util.find_spec(package)) is None:
-        raise InvalidInput(place, f"there is no module {package}.")
+        raise InvalidInput(_place_of(source), f"there is no module {package}.")
     return absolute(next(iter(spec.submodule_search_locations or ()), spec.origin or ""))
 
 
-def _execute(path: Path) -> ModuleType:
+def _import(source: Source, kept: KeptCode) -> object:
+    sys.argv = [source.place]
+    seed_globals(0)  # What it draws while it is imported is then the same in every process.
+    try:
+        if source.is_file:
+            return _execute(Path(source.place), is_second=len(kept.roots) > 1)
+        return source.entry_point.load()
+    except BaseException as error:
+        raise _explained(_place_of(source), error, kept) from None
+
+
+def _execute(path: Path, is_second: bool) -> ModuleType:
     sys.path.insert(0, str(path.parent))
     # A module beside the plugin also wins over one that torch or the worker has imported.
     beside = {each.name for each in pkgutil.iter_modules([str(path.parent)])}
     beside -= {path.stem, "__main__", *OUR_PACKAGES, *sys.builtin_module_names}
+    # It stays if a run's first plugin has imported it from here, so that the two share it.
     for name in [name for name in sys.modules if name.partition(".")[0] in beside]:
-        del sys.modules[name]
+        file = getattr(sys.modules[name], "__file__", None) or ""
+        if not (is_second and file.startswith(str(path.with_name(name.partition(".")[0])))):
+            del sys.modules[name]
     # Under its own name, a spawned process or a pickle can find its classes again.
     is_free = path.stem.isidentifier() and path.stem not in sys.modules
     name = path.stem if is_free else "tsgd_plugin"
@@ -127,7 +144,7 @@ def _files_read(kept: KeptCode) -> Iterator[list[Path]]:
         if watching and event == "open" and not isinstance(arguments[0], int):
             name, _, flags = arguments
             path = absolute(name := os.fsdecode(name))
-            if path.is_relative_to(kept.root) or not name.startswith("/"):
+            if path.is_relative_to(kept.roots[0]) or not name.startswith("/"):
                 is_read_only[path] = is_read_only.get(path, True) and not flags & os.O_ACCMODE
 
     sys.addaudithook(note)  # It cannot be removed again.
@@ -141,36 +158,24 @@ def _files_read(kept: KeptCode) -> Iterator[list[Path]]:
     ]
 
 
-def _marked_in(loaded: object, place: str) -> tuple[dict[str, Workload], dict[str, Model]]:
-    """`loaded` is a module, or one workload or model."""
+def _marked_in(loaded: object, place: str) -> tuple[dict[str, Workload], list[Part]]:
+    """`loaded` is a module, or one workload, model or optimizer."""
     items = list(vars(loaded).values()) if isinstance(loaded, ModuleType) else [loaded]
     workloads: dict[str, Workload] = {}
-    models: dict[str, Model] = {}
+    parts: dict[str, Part] = {}
     for item in items:
         # A plugin may import a built-in workload, to call it.
         if isinstance(item, Workload) and not item.function.__module__.startswith("tsgd_workers."):
             name = item.schema.name
             if name in BUILT_IN or workloads.setdefault(name, item) is not item:
                 raise InvalidInput(place, f"there is a workload {name} already. Rename it.")
-        elif model := model_of(item):
-            name = model.schema.name
-            if name in PAPER_MODELS or models.setdefault(name, model) is not model:
-                raise InvalidInput(place, f"there is a model {name} already. Rename it.")
-            for argument, parameter in model.schema.parameters.items():
-                if parameter.required and argument in RESERVED:
-                    raise InvalidInput(
-                        place,
-                        f"{name}({argument}): training has a parameter of that name. Rename it.",
-                    )
-    if not workloads and not models:
-        raise InvalidInput(place, "it holds nothing marked with @workload or @model.")
-    return workloads, models
-
-
-def _sweepable(model: ModelSchema) -> ModelSchema:
-    """An argument named like one of training's, such as momentum, keeps its default."""
-    own = {name: each for name, each in model.parameters.items() if name not in RESERVED}
-    return model.model_copy(update={"parameters": own})
+        elif part := part_of(item):
+            kind, name = part.schema.kind, part.schema.name
+            if name in OWN_PARTS[kind] or parts.setdefault(part.schema.key, part) is not part:
+                raise InvalidInput(place, f"the {kind} {name} exists already. Rename it.")
+    if not workloads and not parts:
+        raise InvalidInput(place, "it holds nothing marked with @workload, @model or @optimizer.")
+    return workloads, [settled(part, place) for part in parts.values()]
 
 
 def _explained(place: str, error: BaseException, kept: KeptCode) -> InvalidInput:

@@ -18,7 +18,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from tsgd_sweep.authoring.decorators import PLUGIN_GROUP
-from tsgd_sweep.contract.schemas import ModelSchema, WorkloadSchema
+from tsgd_sweep.contract.schemas import PartSchema, WorkloadSchema
 from tsgd_sweep.files import digest_of, draft, publish
 from tsgd_workers.messages import Source
 from tsgd_workers.plugins.kept import copies_in, copy_in
@@ -40,7 +40,7 @@ class Version(BaseModel, frozen=True):
     # They may be large or secret, so they are not kept.
     inputs: dict[Path, str]
     workloads: list[WorkloadSchema]
-    models: list[ModelSchema]
+    parts: list[PartSchema] = []
     defined_in: dict[str, str]  # The file behind each offer. One plugin may import another's.
 
     @functools.cached_property

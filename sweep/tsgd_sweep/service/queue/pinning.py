@@ -5,12 +5,13 @@ worker was connected then, the first one to claim a run decides. The precision t
 for is always the first worker's.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from sqlalchemy import ColumnElement, exists, select
 from sqlalchemy.orm import Session
 
+from tsgd_sweep.contract.schemas import WEIGHTS, Code
 from tsgd_sweep.errors import InvalidInput
 from tsgd_sweep.planning.catalog import Catalog
 from tsgd_sweep.planning.designs import design_of
@@ -64,6 +65,15 @@ def pin_precision(sweep: SweepRow, worker: WorkerRow) -> bool:
     return sweep.exact_needs <= worker.offers
 
 
+def details_of(code: Sequence[Code]) -> dict[str, str]:
+    """How a run's page names the plugins that it runs."""
+    details = {
+        "code": ", ".join(f"{each.file} {each.hash}" for each in code),
+        "commit": ", ".join(dict.fromkeys(each.commit for each in code if each.commit)),
+    }
+    return {topic: text for topic, text in details.items() if text}
+
+
 def note_result(sweep: SweepRow, run: RunRow, imports: Mapping[str, str]) -> str | None:
     """Record what a run that has ended was trained with. Returns why its result cannot count."""
     pins = sweep.pins
@@ -74,12 +84,25 @@ def note_result(sweep: SweepRow, run: RunRow, imports: Mapping[str, str]) -> str
                 "had. The plugin imports it by a computed name: import it with a statement too, "
                 "so that it is part of the plugin's version."
             )
+    # A plugin's workload may mean anything by a detail of this name.
+    described = run.details.get(WEIGHTS, "") if sweep.spec.hooks.own_models else ""
+    weights = dict([described.partition(" ")[::2]] if described else [])
+    for file, digest in weights.items():
+        if pins.weights.get(file, digest) != digest:
+            return (
+                f"The worker {run.worker_name} has another {file} than this sweep's earlier runs "
+                "had. Give all workers the same file, under TORCH_HOME."
+            )
     used = run.details.get("precision") if run.trial.params.get("precision") == "auto" else None
     precisions = sorted(
         {*pins.precisions_used, *filter(None, [sweep.spec.hooks.has_precision and used])}
     )
     sweep.pins = pins.model_copy(
-        update={"imports": {**pins.imports, **imports}, "precisions_used": precisions}
+        update={
+            "imports": {**pins.imports, **imports},
+            "weights": pins.weights | weights,
+            "precisions_used": precisions,
+        }
     )
     return None
 

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import Session
 
 from tsgd_sweep.contract.protocol import Heartbeat, Registration, Renewal
-from tsgd_sweep.contract.schemas import ModelSchema, WorkloadSchema
+from tsgd_sweep.contract.schemas import PartSchema, WorkloadSchema
 from tsgd_sweep.errors import NotFound, SweepError
 from tsgd_sweep.service import lifecycle
 from tsgd_sweep.service.context import Part
@@ -22,14 +22,18 @@ class Roster(Part):
     def register(self, worker_id: str, worker: Registration) -> None:
         """Its schemas are kept, for sweeps that are submitted while no worker is connected."""
         now = self._clock()
-        offered: list[WorkloadSchema | ModelSchema] = []
+        offered: list[WorkloadSchema | PartSchema] = []
         for plugin in worker.plugins:
-            offered += [*plugin.workloads, *plugin.models]
+            offered += [*plugin.workloads, *plugin.parts]
         with self._database.write() as session:
-            for schema in sorted(offered, key=lambda schema: schema.name):
-                table = ModelRow if isinstance(schema, ModelSchema) else WorkloadRow
+            for schema in sorted(offered, key=lambda schema: schema.offer):
+                table, key = (
+                    (ModelRow, schema.key)
+                    if isinstance(schema, PartSchema)
+                    else (WorkloadRow, schema.name)
+                )
                 unpinned = schema.model_copy(update={"code": None})
-                self._database.upsert(session, table, {"name": schema.name, "schema": unpinned})
+                self._database.upsert(session, table, {"name": key, "schema": unpinned})
             row = worker.model_dump(exclude={"versions", "plugins"}) | {
                 "id": worker_id,
                 "offers": frozenset([*worker.workloads, *worker.versions]),

@@ -11,11 +11,16 @@ from tsgd_sweep.contract.schemas import VARIANT
 from tsgd_sweep.workloads.hooks import Hooks, Setup
 from tsgd_sweep.workloads.image.experiments import EXPERIMENTS
 from tsgd_sweep.workloads.image.models import PAPER_MODELS
-from tsgd_sweep.workloads.image.parameters import IMAGE, ImageRun, resolve
+from tsgd_sweep.workloads.image.optimizers import OPTIMIZERS
+from tsgd_sweep.workloads.image.parameters import (
+    IMAGE,
+    RESERVED,
+    ImageRun,
+    essential,
+    resolved_values,
+)
 
-# Any other parameter of a run is an argument of its model.
-RESERVED = {*ImageRun.model_fields, VARIANT}
-# With the model's arguments, these set the cost of an image. The optimizer's share is too small.
+# With the arguments of the model and of a plugin's optimizer, these set the cost of an image.
 SAME_COST = ("model", "batch_size", "precision")
 
 
@@ -23,7 +28,9 @@ def _resolve(sweep: Setup, given: Params) -> Params:
     """Only what is given is passed on: each optimizer and model has defaults of its own."""
     known = {name: each for name, each in sweep.workload.parameters.items() if name in given}
     params = with_defaults(known, given)
-    return resolve(params, sweep.datasets, sweep.metric.name, sweep.models).used()
+    # A trial holds each swept argument, even one that a baseline leaves unset.
+    swept: Params = dict.fromkeys(sweep.swept.keys() - ImageRun.model_fields.keys())
+    return resolved_values(swept | params, sweep.datasets, sweep.metric.name, sweep.parts)
 
 
 def _record_count(params: Mapping[str, Any]) -> int:
@@ -34,8 +41,10 @@ def _record_count(params: Mapping[str, Any]) -> int:
 def _cost(params: Mapping[str, Any], dataset: Dataset) -> tuple[Hashable, float]:
     """In images trained on. Scoring one is a forward pass, which is a third of that."""
     scored = _record_count(params) * (dataset.test + params["val_size"])
-    arguments = (params[name] for name in sorted(params.keys() - RESERVED))
-    kind = (dataset.shape, *(params[name] for name in SAME_COST), *arguments)
+    arguments = (params[name] for name in sorted(essential(dict(params)).keys() - RESERVED))
+    # A built-in optimizer's share is too small to count.
+    plugin = () if params["optimizer"] in OPTIMIZERS else (params["optimizer"],)
+    kind = (dataset.shape, *(params[name] for name in SAME_COST), *arguments, *plugin)
     return kind, params["epochs"] * params["train_size"] + scored / 3
 
 
@@ -43,6 +52,7 @@ IMAGE_HOOKS = Hooks(
     IMAGE,
     "tsgd_workers.image.train",
     resolve=_resolve,
+    essential=essential,
     own_models=PAPER_MODELS,
     ordered=("ur", "lr"),
     experiments=EXPERIMENTS,
@@ -54,7 +64,10 @@ IMAGE_HOOKS = Hooks(
     changes_step=lambda name: name in (*SAME_COST, "dataset") or name not in RESERVED,
     labels=Labels(
         symbols={"gamma": "γ", "ur": "UR", "lr": "LR"},
-        formats={"gamma": "gamma", "transition": "share", "step_lr": "share", "switch": "share"},
+        formats={
+            "gamma": "gamma",
+            **dict.fromkeys(("transition", "warmup", "step_lr", "switch"), "share"),
+        },
         twins={"gamma": "transition", "transition": "gamma"},
         kinds={name: "fraction" for name in IMAGE.metrics if name.endswith("accuracy")},
     ),
@@ -65,5 +78,5 @@ IMAGE_HOOKS = Hooks(
         "lr": "LR, the lower rate",
     },
     scheduled={None, VARIANT, "optimizer", "epochs", "gamma", "transition", "ur", "lr"}
-    | {"learning_rate", "step_lr", "switch", "nu"},
+    | {"learning_rate", "schedule", "warmup", "step_lr", "switch", "nu"},
 )

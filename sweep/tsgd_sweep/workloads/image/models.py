@@ -1,13 +1,13 @@
-"""The networks that `image` can train: the paper's, torchvision's, and those of plugins."""
+"""The networks that `image` has built in: the paper's and torchvision's."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+import re
 
 from tsgd_sweep import limits
-from tsgd_sweep.contract.parameters import Parameter, Params, with_defaults
-from tsgd_sweep.contract.schemas import TORCHVISION, ModelSchema
-from tsgd_sweep.errors import InvalidInput, quoted, suggest
-from tsgd_sweep.workloads.conditions import Condition
+from tsgd_sweep.contract.parameters import Parameter, Value
+from tsgd_sweep.contract.schemas import TORCHVISION, PartSchema
+
+# Their position embeddings fit one size of image.
+TRANSFORMERS = (f"{TORCHVISION}vit_", f"{TORCHVISION}maxvit_")
 
 _WIDTH = Parameter(
     type="integer",
@@ -20,7 +20,7 @@ _INPUT_SIZE = Parameter(
     nullable=True,
     bounds={"minimum": 1, "maximum": limits.IMAGE_SIDE},
     description="The side that a torchvision model's images are scaled to. Default: as they are, "
-    "or the least that it takes",
+    "or the least that it takes, or that of its pretrained weights",
 )
 _TORCHVISION_FAMILIES = {
     "": "alexnet googlenet inception_v3 maxvit_t",
@@ -40,71 +40,42 @@ _TORCHVISION_FAMILIES = {
     "vit_": "b_16 b_32 l_16 l_32 h_14",
     "wide_resnet": "50_2 101_2",
 }
+_V1, _V2 = "IMAGENET1K_V1", "IMAGENET1K_V2"
+_SWAG = ("IMAGENET1K_SWAG_E2E_V1", "IMAGENET1K_SWAG_LINEAR_V1")
+# By the first pattern that fits a model's name, with torchvision's default first. VGG16's
+# IMAGENET1K_FEATURES is left out, since the weights of its last three layers are NaN.
+_WEIGHTS: dict[str, tuple[str, ...]] = {
+    "regnet_y_128gf|vit_h_14": _SWAG,
+    "regnet_y_(16|32)gf": (_V2, _V1, *_SWAG),
+    "vit_[bl]_16": (_V1, *_SWAG),
+    "efficientnet_b1|mobilenet_(v2|v3_large)|regnet_.*|resnet(50|101|152)|.*_32x.d|wide_.*": (
+        _V2,
+        _V1,
+    ),
+    ".*": (_V1,),
+}
+
+
+def _weights_of(name: str) -> Parameter:
+    """`default` is replaced by a name here, so a later torchvision cannot change its meaning."""
+    names = next(names for pattern, names in _WEIGHTS.items() if re.fullmatch(pattern, name))
+    return Parameter(
+        type="string",
+        nullable=True,
+        choices=list[Value](names),
+        aliases={"default": names[0]},
+        description="The name of a torchvision model's pretrained weights. Default: untrained",
+    )
+
+
 PAPER_MODELS = {
-    name: ModelSchema(name=name, parameters={"width": _WIDTH}) for name in ("resnet18", "fcnn")
+    name: PartSchema(name=name, parameters={"width": _WIDTH}) for name in ("resnet18", "fcnn")
 }
 TORCHVISION_MODELS = {
-    family + size: ModelSchema(
-        name=TORCHVISION + family + size, parameters={"input_size": _INPUT_SIZE}
+    family + size: PartSchema(
+        name=TORCHVISION + family + size,
+        parameters={"input_size": _INPUT_SIZE, "weights": _weights_of(family + size)},
     )
     for family, sizes in _TORCHVISION_FAMILIES.items()
     for size in sizes.split()
 }
-
-
-def is_built_in(name: str) -> bool:
-    return name in PAPER_MODELS or name.removeprefix(TORCHVISION) in TORCHVISION_MODELS
-
-
-def find_model(typed: str, plugins: Mapping[str, ModelSchema]) -> ModelSchema:
-    name = typed.lower()
-    found = PAPER_MODELS.get(name) or plugins.get(name)
-    if not (found := found or TORCHVISION_MODELS.get(name.removeprefix(TORCHVISION))):
-        own = [*PAPER_MODELS, *plugins]
-        nearest = suggest(name, [*own, *TORCHVISION_MODELS])
-        fix = nearest if nearest.endswith("?") else f"Use {', '.join(own)}, or torchvision's name."
-        raise InvalidInput(
-            "parameters.model",
-            f"{quoted(typed)} is unknown. {fix} "
-            "For your own, first start: tsgd-sweep worker --plugin FILE",
-        )
-    return found
-
-
-def shared_parameters(models: Iterable[ModelSchema]) -> dict[str, Parameter]:
-    """The arguments of all these models as a sweep's parameters. Each model has its own defaults,
-    and checks a value for itself."""
-    by_name: dict[str, list[Parameter]] = {}
-    for schema in models:
-        for name, parameter in schema.parameters.items():
-            unset = {"default": None, "required": False, "nullable": True}
-            by_name.setdefault(name, []).append(parameter.model_copy(update=unset))
-
-    def covering(first: Parameter, *others: Parameter) -> Parameter:
-        if all(other == first for other in others):
-            return first
-        types = {parameter.type for parameter in (first, *others)}
-        wider: Any = "number" if types == {"integer", "number"} else "string"
-        return Parameter(type=first.type if len(types) == 1 else wider, nullable=True)
-
-    return {name: covering(*parameters) for name, parameters in by_name.items()}
-
-
-def conditions_of(names: Iterable[str], models: Iterable[ModelSchema]) -> dict[str, Condition]:
-    """For these arguments of models."""
-    known, advice = [*PAPER_MODELS.values(), *models], "To give each model its own, use variants."
-    return {
-        name: Condition("model", {m.name: m for m in known if name in m.parameters}, advice)
-        for name in names
-    }
-
-
-def arguments_for(schema: ModelSchema, given: Params) -> Params:
-    """The model's own values, each checked as that model defines it."""
-    arguments = with_defaults(schema.parameters, given)
-    for name, parameter in schema.parameters.items():
-        if parameter.required and given.get(name) is None:
-            raise InvalidInput(f"parameters.{name}", "it has no default. Give it a value.")
-        if given.get(name) is not None:
-            arguments[name] = parameter.parse(str(given[name]), f"parameters.{name}")
-    return arguments

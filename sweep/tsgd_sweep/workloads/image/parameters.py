@@ -10,28 +10,28 @@ from pydantic import BaseModel, Field
 from tsgd_sweep import limits
 from tsgd_sweep.authoring.signatures import parameters_of
 from tsgd_sweep.contract.datasets import Dataset
-from tsgd_sweep.contract.parameters import DatasetName, Gamma, Params
-from tsgd_sweep.contract.schemas import ANY_TORCHVISION, ModelSchema, WorkloadSchema
+from tsgd_sweep.contract.parameters import DatasetName, Params
+from tsgd_sweep.contract.schemas import (
+    ANY_TORCHVISION,
+    TORCHVISION,
+    VARIANT,
+    PartSchema,
+    WorkloadSchema,
+)
 from tsgd_sweep.data.names import STANDARD_DATASETS, find_dataset
 from tsgd_sweep.errors import Infeasible, InvalidInput
-from tsgd_sweep.workloads.conditions import refuse_unused, unused
-from tsgd_sweep.workloads.image import models, optimizers
-from tsgd_sweep.workloads.image.optimizers import Optimizer
+from tsgd_sweep.workloads.conditions import refuse_unused
+from tsgd_sweep.workloads.image import models, optimizers, parts
 from tsgd_sweep.workloads.image.transition import TransitionPoint, transition_point
 
 AUGMENTED = ("cifar10", "cifar100")
 
-ShareOfRun = Annotated[float, Field(gt=0, le=1)]
-Weight = Annotated[float, Field(ge=0, le=1)]
-Decay = Annotated[float, Field(ge=0, lt=1)]
-Rate = Annotated[float, Field(ge=0)]
-Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1)]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 
 
 class ImageParams(BaseModel, frozen=True, extra="allow"):
-    """The defaults are the paper's CIFAR-10 run. Any further values are the model's arguments."""
+    """The defaults are the paper's CIFAR-10 run. Further values are its parts' arguments."""
 
     dataset: DatasetName = "cifar10"
     model: str = Field(default="resnet18", description="Or fcnn, torchvision's name, or a plugin's")
@@ -48,30 +48,7 @@ class ImageParams(BaseModel, frozen=True, extra="allow"):
     record_every: Count | None = Field(
         default=None, description="Steps between records. Default: an epoch"
     )
-    optimizer: Optimizer = "tsgd"
-    # These have each optimizer's own default, and an optimizer refuses those it does not use.
-    gamma: Gamma | None = Field(default=None, description="Momentum's weight at step t is 1/γ^t")
-    transition: ShareOfRun | None = Field(
-        default=None, description="The share of the run at which that weight is 0.01"
-    )
-    ur: Rate | None = Field(default=None, description="TSGD's upper rate, at the first step")
-    lr: Rate | None = Field(default=None, description="TSGD's lower rate, at the last step")
-    learning_rate: Positive | None = Field(default=None, description="Other optimizers' rate")
-    step_lr: ShareOfRun | None = Field(
-        default=None, description="The share of the run after which that rate is divided by 10"
-    )
-    switch: ShareOfRun | None = Field(
-        default=None, description="The share of the run after which SGDM turns into plain SGD"
-    )
-    momentum: Decay | None = None
-    dampening: Weight | None = None
-    nu: Weight | None = Field(default=None, description="QHM's weight on its momentum")
-    beta1: Decay | None = None
-    beta2: Decay | None = None
-    eps: Positive | None = None
-    bias_correction: bool | None = None
-    final_rate: Rate | None = Field(default=None, description="Where AdaBound's bounds meet")
-    weight_decay: Rate = optimizers.WEIGHT_DECAY
+    optimizer: str = Field(default="tsgd", json_schema_extra={"enum": [*optimizers.OPTIMIZERS]})
     precision: Precision = "auto"
 
 
@@ -80,19 +57,16 @@ class ImageRun(ImageParams, frozen=True):
 
     train_size: int
     val_size: int
-    transition: float | None = None  # With a small γ, it lies beyond the run's end.
     steps: int
 
     @property
-    def model_arguments(self) -> Params:
+    def arguments(self) -> Params:
+        """Those of its model and of its optimizer."""
         return self.model_extra or {}
 
-    def used(self) -> Params:
-        """The run's values, without the parameters that only other optimizers use."""
-        others = unused(optimizers.CONDITIONS, lambda _: [self.optimizer])
-        own = {name: value for name, value in self if name not in others}
-        return {"dataset": self.dataset, "model": self.model} | self.model_arguments | own
 
+# No model's argument has one of these names.
+RESERVED = {*ImageRun.model_fields, *optimizers.ARGUMENTS, VARIANT}
 
 IMAGE = WorkloadSchema(
     name="image",
@@ -112,7 +86,8 @@ IMAGE = WorkloadSchema(
         "val_loss",
     ],
     parameters=parameters_of(ImageParams)
-    | models.shared_parameters([models.PAPER_MODELS["fcnn"], models.TORCHVISION_MODELS["vgg11"]]),
+    | optimizers.ARGUMENTS
+    | parts.shared_parameters([*models.PAPER_MODELS.values(), *models.TORCHVISION_MODELS.values()]),
 )
 
 
@@ -120,9 +95,18 @@ def resolve(
     params: Params,
     datasets: Mapping[str, Dataset] = STANDARD_DATASETS,
     metric: str = IMAGE.metric,
-    plugins: Mapping[str, ModelSchema] | None = None,
+    plugins: Mapping[str, PartSchema] | None = None,
 ) -> ImageRun:
-    """Check the values against each other and the data, and work out those left open."""
+    return ImageRun.model_validate(resolved_values(params, datasets, metric, plugins or {}))
+
+
+def resolved_values(
+    params: Params, datasets: Mapping[str, Dataset], metric: str, plugins: Mapping[str, PartSchema]
+) -> Params:
+    """Check the values against each other and the data, and work out those left open.
+
+    Stored trials are told apart by the order of these values too, so keep that order.
+    """
     given = ImageParams.model_validate(params)
     dataset = find_dataset(given.dataset, datasets)
     if len(dataset.shape) != 3:
@@ -130,56 +114,84 @@ def resolve(
             "parameters.dataset",
             f"{dataset.name} is a table, not images. Use the workload liblinear or libsvm.",
         )
-    network = models.find_model(given.model, plugins or {})
-    chosen: dict[str, list[Any]] = {"optimizer": [given.optimizer], "model": [network.name]}
-    others = models.conditions_of(given.model_extra or (), [network, *(plugins or {}).values()])
-    values = {name: value for name, value in params.items() if value is not None}
-    refuse_unused(values, optimizers.CONDITIONS | others, chosen.__getitem__)
-    defaults = optimizers.DEFAULTS[given.optimizer]
-    own: dict[str, Any] = {name: values.get(name, usual) for name, usual in defaults.items()}
-    if "ur" in own and own["lr"] > own["ur"]:
-        raise Infeasible(
-            "parameters.lr",
-            f"{own['lr']:g} is above ur ({own['ur']:g}). In TSGD, lr is the lower rate: "
-            "raise ur or lower lr.",
-        )
+    network = parts.find_part("model", given.model, plugins)
+    optimizer = parts.find_part("optimizer", given.optimizer, plugins)
+    _check_names(extra := given.model_extra or {}, network, optimizer, plugins)
     train_size, val_size = _split_sizes(given, dataset, needs_val=metric.startswith("val_"))
-    last_batch = (train_size - 1) % given.batch_size + 1
-    arguments = models.arguments_for(network, given.model_extra or {})
-    side = int(arguments.get("input_size") or max(dataset.shape[:2]))
-    # By how much each shrinks an image before its last BatchNorm.
-    shrinks = 32 if network.offer == ANY_TORCHVISION else 8 * (network.name == "resnet18")
-    if side <= shrinks and last_batch == 1:
-        raise Infeasible(
-            "parameters.batch_size",
-            f"{given.batch_size} leaves a batch of one image, too few for BatchNorm on images "
-            "this small. Change batch_size or train_size.",
-        )
+    arguments = parts.arguments_for(network, extra)
+    _check_input(network, arguments, dataset, given.batch_size, train_size)
     steps = given.epochs * math.ceil(train_size / given.batch_size)
     if steps > (given.record_every or steps) * limits.RECORDS:
         raise InvalidInput(
             "parameters.record_every", f"a run holds at most {limits.RECORDS:,} records. Raise it."
         )
-    if "gamma" in own:
-        try:
-            point = transition_point(steps, given.transition, given.gamma)
-        except InvalidInput as error:
-            raise error.within("parameters") from None
-        own |= {"gamma": point.gamma, "transition": point.transition}
     usual_augment = "crop_flip" if dataset.name in AUGMENTED else "none"
-    return ImageRun.model_validate(
-        {name: getattr(given, name) for name in ImageParams.model_fields}
-        | arguments
-        | own
-        | {
-            "dataset": dataset.name,
-            "model": network.name,
-            "train_size": train_size,
-            "val_size": val_size,
-            "augment": usual_augment if given.augment == "auto" else given.augment,
-            "steps": steps,
-        }
-    )
+    values: Params = {
+        "dataset": dataset.name,
+        "model": network.name,
+        **arguments,
+        "epochs": given.epochs,
+        "batch_size": given.batch_size,
+        "train_size": train_size,
+        "val_size": val_size,
+        "augment": usual_augment if given.augment == "auto" else given.augment,
+        "record_every": given.record_every,
+        "optimizer": optimizer.name,
+        **optimizers.completed(optimizer.name, parts.arguments_for(optimizer, extra), steps),
+        "precision": given.precision,
+        "steps": steps,
+    }
+    shown = essential(values).keys() | params.keys()
+    return {name: value for name, value in values.items() if name in shown}
+
+
+def essential(values: Params) -> Params:
+    """Without the values that add nothing to the others. A trial holds those only if its sweep
+    names them, and its fingerprint never does. So it is the same trial as one that was stored
+    before these parameters existed."""
+    implied = {
+        "schedule": values.get("schedule") in ("constant", "step"),  # step_lr tells them apart.
+        "warmup": not values.get("warmup"),
+        "weights": not values.get("weights") and str(values["model"]).startswith(TORCHVISION),
+    }
+    return {name: value for name, value in values.items() if not implied.get(name)}
+
+
+def _check_names(
+    given: Params, network: PartSchema, optimizer: PartSchema, plugins: Mapping[str, PartSchema]
+) -> None:
+    """Each argument must belong to exactly one of the two parts."""
+    for name in sorted(network.parameters.keys() & optimizer.parameters.keys()):
+        raise InvalidInput(
+            f"parameters.{name}",
+            f"the model {network.name} and the optimizer {optimizer.name} both have this "
+            "argument. Rename one of them.",
+        )
+    stray = {name for name, value in given.items() if value is not None}
+    stray -= network.parameters.keys() | optimizer.parameters.keys()
+    chosen: dict[str, list[Any]] = {part.kind: [part.name] for part in (network, optimizer)}
+    refuse_unused(stray, parts.conditions_of(stray, plugins.values()), chosen.__getitem__)
+
+
+def _check_input(
+    network: PartSchema, arguments: Params, dataset: Dataset, batch_size: int, train_size: int
+) -> None:
+    size, is_pretrained = arguments.get("input_size"), bool(arguments.get("weights"))
+    if size and is_pretrained and network.name.startswith(models.TRANSFORMERS):
+        raise Infeasible(
+            "parameters.input_size",
+            f"the pretrained {network.name} takes only the size that it was trained on. Remove it.",
+        )
+    # By how much each shrinks an image before its last BatchNorm.
+    shrinks = 32 if network.offer == ANY_TORCHVISION else 8 * (network.name == "resnet18")
+    if shrinks and (size or not is_pretrained):
+        side, last_batch = int(size or max(dataset.shape[:2])), (train_size - 1) % batch_size + 1
+        if side <= shrinks and last_batch == 1:
+            raise Infeasible(
+                "parameters.batch_size",
+                f"{batch_size} leaves a batch of one image, too few for BatchNorm on images "
+                "this small. Change batch_size or train_size.",
+            )
 
 
 def convert(steps: int, transition: str | None, gamma: str | None) -> TransitionPoint:

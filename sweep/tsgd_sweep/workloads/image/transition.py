@@ -1,7 +1,9 @@
-"""TSGD's schedules, and the arithmetic between γ and the transition point. All in float64."""
+"""The schedules, and the arithmetic between γ and the transition point. All in float64."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from tsgd_sweep.errors import InvalidInput
 
@@ -9,6 +11,13 @@ K = 0.01
 DEFAULT_TRANSITION = 3 / 8
 TABLE_6 = tuple(eighths / 8 for eighths in range(1, 7))
 PAPER_STEPS = 80_000  # The paper rounds its 78,200 steps to this for Table 6.
+
+Shape = Literal["constant", "linear", "cosine", "step"]
+# The share of the rate that is left after a share of the steps that follow the warm-up.
+DECAYS: dict[Shape, Callable[[float], float]] = {
+    "linear": lambda done: 1 - done,
+    "cosine": lambda done: (1 + math.cos(math.pi * done)) / 2,
+}
 
 
 def gamma_for(transition: float, steps: int, k: float = K) -> float:
@@ -37,6 +46,8 @@ class Schedule:
     # For TSGD's relatives.
     first_weight: float = 1.0
     switch_after: int | None = None  # The last step with any momentum.
+    shape: Shape = "constant"
+    warmup_steps: int = 0
     drop_after: int | None = None  # StepLR: later steps have a tenth of the rate.
 
     def weight(self, step: int) -> float:
@@ -48,6 +59,11 @@ class Schedule:
     def rate(self, step: int) -> float:
         # Past the last step the formula would fall below `lr`, and in the end below zero.
         rate = (self.ur - self.lr) * max(0.0, 1 - step / self.steps) + self.lr
+        if step <= self.warmup_steps:
+            rate *= step / self.warmup_steps
+        elif decay := DECAYS.get(self.shape):
+            # As in torch, the rate would reach 0 at the step after the last, so no step is wasted.
+            rate *= decay((step - 1 - self.warmup_steps) / (self.steps - self.warmup_steps))
         return rate / 10 if self.drop_after is not None and step > self.drop_after else rate
 
 
