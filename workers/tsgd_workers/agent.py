@@ -75,7 +75,7 @@ def _any_working(workers: Sequence[Worker]) -> bool:
 
 def _check_names(orders: Orders, library: Library) -> None:
     offers = [*BUILT_IN, *(name for each in library.offer.plugins for name in each.offers)]
-    known = [name for name in offers if not built_in.is_model(name)]
+    known = [name for name in offers if not built_in.is_part(name)]
     for option, names in (("--workload", orders.only), ("--skip-workload", orders.skipped)):
         for name in set(names) - set(known):
             raise InvalidInput(option, f"{quoted(name)} is unknown. {suggest(name, known)}")

@@ -5,11 +5,10 @@ import sys
 import threading
 import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
 
 import torch
 from pydantic import TypeAdapter
@@ -20,6 +19,7 @@ from tsgd_sweep.contract.metrics import Record
 from tsgd_sweep.contract.protocol import Checkpoint, Details, Metrics, Suffix, storable
 from tsgd_sweep.files import digest_of
 from tsgd_workers.messages import Ended, Job, Kept, Saved, Sent, Stop, Update
+from tsgd_workers.snapshots import snapshot
 
 UPDATE_SECONDS = 0.2
 METRICS: TypeAdapter[Record] = TypeAdapter(Metrics)
@@ -67,7 +67,7 @@ class LiveRun(Run):
         state: State = torch.load(self._job.resume.path, map_location="cpu", weights_only=True)
         return state
 
-    def checkpoint(self, state: Callable[[], State]) -> None:
+    def checkpoint(self, state: Callable[[], State | None]) -> None:
         if not self._resumable:
             raise RuntimeError("Call run.restore() first: nothing would resume from a checkpoint.")
         if not self._is_heard():
@@ -75,13 +75,14 @@ class LiveRun(Run):
         self._stop_unless_saving()
         idle = self._writing is None or self._writing.done()
         if self._stop or (idle and time.monotonic() >= self._next_checkpoint):
-            self._writing = self._writer.submit(self._write, _snapshot(state()), self._records)
+            if (saved := state()) is not None:
+                self._writing = self._writer.submit(self._write, snapshot(saved), self._records)
             self._next_checkpoint = time.monotonic() + self._job.claim.checkpoint_seconds
         if self._stop:
             raise Stopped
 
     def keep(self, weights: Callable[[], State]) -> None:
-        self.keep_file(lambda path: _save(_snapshot(weights()), path), ".pt")
+        self.keep_file(lambda path: _save(snapshot(weights()), path), ".pt")
 
     def keep_file(self, write: Callable[[Path], object], suffix: str) -> None:
         SUFFIX.validate_python(suffix)
@@ -153,19 +154,3 @@ class LiveRun(Run):
 def _save(state: State, path: Path) -> None:
     with path.open("wb") as file:
         torch.save(state, file)
-
-
-def _snapshot(value: Any) -> Any:
-    """A copy on the host that training cannot change, and that loads without running code."""
-    if isinstance(value, torch.Tensor):
-        return value.detach().to("cpu", copy=True)
-    if isinstance(value, Mapping):
-        return {_snapshot(key): _snapshot(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return (list if isinstance(value, list) else tuple)(map(_snapshot, value))
-    if value is None or type(value) in (bool, int, float, str, bytes):
-        return value
-    raise TypeError(
-        f"A checkpoint cannot hold a {type(value).__module__}.{type(value).__name__}. "
-        "Use tensors, numbers, strings, lists and dicts."
-    )

@@ -49,11 +49,11 @@ class Load:
 
 @dataclass(frozen=True)
 class Train:
-    """Asks a process to train the jobs that arrive on its connections. With a `plugin`, it trains
+    """Asks a process to train the jobs that arrive on its connections. With `plugins`, it trains
     one job. Without, it never loads users' code."""
 
     device: str
-    plugin: Load | None = None
+    plugins: tuple[Load, ...] = ()
 
 
 Task = Ask | Load | Train

@@ -44,7 +44,7 @@ class Orders:
         return self.stopping.is_set() or self.draining.is_set()
 
     def allow(self, offer: str) -> bool:
-        workload = IMAGE.name if built_in.is_model(offer) else offer
+        workload = IMAGE.name if built_in.is_part(offer) else offer
         return workload not in self.skipped and (not self.only or workload in self.only)
 
 

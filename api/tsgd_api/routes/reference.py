@@ -1,4 +1,4 @@
-"""What sweeps can be made from: presets, workloads, models and Table 6. And how the service is."""
+"""What sweeps can be made from: presets, workloads, parts and Table 6. And how the service is."""
 
 from typing import Annotated
 
@@ -7,13 +7,14 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import generate_latest
 
 from tsgd_api.routes.inputs import Limit, Offset, Service
-from tsgd_sweep.contract.schemas import ModelSchema, WorkloadSchema
+from tsgd_sweep.contract.schemas import PartKind, PartSchema, WorkloadSchema
 from tsgd_sweep.contract.views import Page, Preset
 from tsgd_sweep.errors import Unavailable
 from tsgd_sweep.planning.presets import presets
 from tsgd_sweep.workloads.image import transition
-from tsgd_sweep.workloads.image.models import PAPER_MODELS, TORCHVISION_MODELS
+from tsgd_sweep.workloads.image.models import TORCHVISION_MODELS
 from tsgd_sweep.workloads.image.parameters import convert
+from tsgd_sweep.workloads.image.parts import OWN_PARTS
 from tsgd_sweep.workloads.image.transition import PAPER_STEPS, TransitionPoint
 
 Steps = Annotated[int, Query(ge=1, le=10**12, description="The run's length in optimizer steps")]
@@ -55,10 +56,20 @@ def list_workloads(
 
 
 @router.get("/models")
-def list_models(service: Service, limit: Limit = 100, offset: Offset = 0) -> Page[ModelSchema]:
+def list_models(service: Service, limit: Limit = 100, offset: Offset = 0) -> Page[PartSchema]:
     """The models of `image` with their parameters: the paper's, plugins' and torchvision's."""
-    kinds = (PAPER_MODELS, service.sweeps.catalog().models, TORCHVISION_MODELS)
-    return Page.of([schema for kind in kinds for schema in kind.values()], limit, offset)
+    return Page.of([*_parts(service, "model"), *TORCHVISION_MODELS.values()], limit, offset)
+
+
+@router.get("/optimizers")
+def list_optimizers(service: Service, limit: Limit = 100, offset: Offset = 0) -> Page[PartSchema]:
+    """The optimizers of `image` with their parameters: the built-in ones and plugins'."""
+    return Page.of(_parts(service, "optimizer"), limit, offset)
+
+
+def _parts(service: Service, kind: PartKind) -> list[PartSchema]:
+    plugins = service.sweeps.catalog().parts.values()
+    return [*OWN_PARTS[kind].values(), *(part for part in plugins if part.kind == kind)]
 
 
 @router.get("/transition-table")

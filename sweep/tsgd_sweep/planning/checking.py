@@ -8,9 +8,9 @@ from typing import Any, get_args
 from tsgd_sweep import limits
 from tsgd_sweep.contract.metrics import Goal, Metric, Summary, kind_of
 from tsgd_sweep.contract.parameters import Parameter, Params, Value, parse_text
-from tsgd_sweep.contract.schemas import MODEL_OFFER, SEED, VARIANT, WorkloadSchema
+from tsgd_sweep.contract.schemas import PART_KINDS, SEED, VARIANT, WorkloadSchema
 from tsgd_sweep.errors import Infeasible, InvalidInput, quoted
-from tsgd_sweep.planning.catalog import Catalog, check_whole
+from tsgd_sweep.planning.catalog import Catalog, Named, check_whole, offers_of
 from tsgd_sweep.planning.methods import METHODS
 from tsgd_sweep.planning.space import Axis, Range
 from tsgd_sweep.planning.spec import Pruner, Spec, overridden
@@ -38,8 +38,7 @@ def plugin_offers(top: Branch, changes: Sequence[Change] = ()) -> set[str]:
     """What a sweep file names that a plugin may provide."""
     if (workload := _value(top, "workload", TEXT, DEFAULT_WORKLOAD)) not in BUILT_IN:
         return {workload}
-    names = {name.lower() for name in _model_names(top, changes)} - {*hooks_of(workload).own_models}
-    return {MODEL_OFFER + name for name in names}
+    return offers_of(_named_parts(top, changes))
 
 
 def _value(top: Branch, key: str, kind: Parameter, default: Any) -> Any:
@@ -48,7 +47,7 @@ def _value(top: Branch, key: str, kind: Parameter, default: Any) -> Any:
 
 def check(top: Branch, changes: Sequence[Change], catalog: Catalog) -> Spec:
     name = _value(top, "workload", TEXT, DEFAULT_WORKLOAD)
-    workload = catalog.workload(name, _model_names(top, changes))
+    workload = catalog.workload(name, _named_parts(top, changes))
     top = with_seeds(_changed(top, changes, workload), workload)
     get = functools.partial(_value, top)
     strategy = METHODS[method := get("method", METHOD, "grid")]
@@ -136,20 +135,22 @@ def with_seeds(top: Branch, workload: WorkloadSchema) -> Branch:
     return top | {"parameters": given, "seeds": seeds if isinstance(seeds, list) else [seeds]}
 
 
-def _model_names(top: Branch, changes: Sequence[Change]) -> list[str]:
-    """The models that a file names. They are read first, since they add parameters."""
+def _named_parts(top: Branch, changes: Sequence[Change]) -> list[Named]:
+    """The models and optimizers that a file names. They are read first: they add parameters."""
+    return [(kind, name) for kind in PART_KINDS for name in _names_under(kind, top, changes)]
+
+
+def _names_under(kind: str, top: Branch, changes: Sequence[Change]) -> list[str]:
     variants = top.get("variants")
     latest: dict[str, Tree] = {
-        change.section: {"model": change.value}
-        for change in changes
-        if canonical(change.name) == "model"
+        change.section: {kind: change.value} for change in changes if canonical(change.name) == kind
     }
     places = [latest.get(section, top.get(section)) for section in ("parameters", "baseline")]
     places += variants.values() if isinstance(variants, dict) else ()
     names: list[Tree] = []
     for place in filter(None, places):
         for key, given in place.items() if isinstance(place, dict) else ():
-            if canonical(key) == "model":
+            if canonical(key) == kind:
                 form = (
                     given.get("value") or given.get("values", [])
                     if isinstance(given, dict)

@@ -23,7 +23,7 @@ def extended(spec: Spec, request: Branch, catalog: Catalog) -> Spec:
                 "trials", f"{spec.method} trains all its points. Add values instead."
             )
         trials = (trials or 0) + int(checking.TRIALS.parse(given["trials"], "trials") or 0)
-    swept = spec.swept | _more_values(spec, given.get("parameters", {}))
+    swept = spec.swept | _more_values(spec, given.get("parameters", {}), catalog)
     if swept != spec.swept and spec.strategy.is_sampled and "trials" not in given:
         raise InvalidInput("trials", "new values are only sampled by new trials. Add some too.")
     seeds = _more_seeds(spec.seeds, given["seeds"]) if "seeds" in given else spec.seeds
@@ -45,8 +45,8 @@ def _more_seeds(seeds: list[int], tree: Tree) -> list[int]:
     return seeds
 
 
-def _more_values(spec: Spec, tree: Tree) -> dict[str, Axis]:
-    fixed, swept = checking.parse_parameters(tree, spec.workload)
+def _more_values(spec: Spec, tree: Tree, catalog: Catalog) -> dict[str, Axis]:
+    fixed, swept = checking.parse_parameters(tree, catalog.offering(spec.workload))
     wider: dict[str, Axis] = {}
     for name, added in ({name: [value] for name, value in fixed.items()} | swept).items():
         axis, field = spec.swept.get(name), f"parameters.{name}"

@@ -6,14 +6,14 @@ import statistics
 from collections.abc import Sequence
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, Field
 
 from tsgd_sweep.contract import schemas
 from tsgd_sweep.contract.datasets import Dataset
 from tsgd_sweep.contract.labels import Labels
 from tsgd_sweep.contract.metrics import Metric
 from tsgd_sweep.contract.parameters import Params, Value
-from tsgd_sweep.contract.schemas import VARIANT, Code, ModelSchema, WorkloadSchema
+from tsgd_sweep.contract.schemas import VARIANT, Code, PartSchema, WorkloadSchema
 from tsgd_sweep.contract.views import T
 from tsgd_sweep.planning.methods import METHODS, Method
 from tsgd_sweep.planning.space import Axis, Range, Space
@@ -61,7 +61,10 @@ class Spec(BaseModel, frozen=True):
     layout: list[int] = []
     # As they were at submission: replacing a data set never changes a sweep under way.
     datasets: dict[str, Dataset]
-    models: dict[str, ModelSchema] = {}  # Other than the paper's, by the name that was typed.
+    # Models and optimizers other than the workload's own, by the key of the name that was typed.
+    parts: dict[str, PartSchema] = Field(
+        default={}, validation_alias=AliasChoices("parts", "models")
+    )
 
     @property
     def hooks(self) -> Hooks:
@@ -90,16 +93,16 @@ class Spec(BaseModel, frozen=True):
     @property
     def needs(self) -> set[str]:
         """What a worker must offer to serve it."""
-        return {self.workload.name, *(model.offer for model in self.models.values())}
+        return {self.workload.name, *(part.offer for part in self.parts.values())}
 
     @property
-    def plugin_models(self) -> list[ModelSchema]:
-        return [model for model in self.models.values() if model.offer != schemas.ANY_TORCHVISION]
+    def plugin_parts(self) -> list[PartSchema]:
+        return [part for part in self.parts.values() if part.offer != schemas.ANY_TORCHVISION]
 
     @property
-    def plugins(self) -> list[WorkloadSchema | ModelSchema]:
+    def plugins(self) -> list[WorkloadSchema | PartSchema]:
         """Its parts that are users' code."""
-        return [*self.plugin_models] if self.hooks.schema else [self.workload]
+        return [*self.plugin_parts] if self.hooks.schema else [self.workload]
 
     @property
     def code(self) -> list[Code]:
@@ -122,10 +125,10 @@ class Spec(BaseModel, frozen=True):
     def has_auto_precision(self) -> bool:
         return self.hooks.has_precision and "auto" in self.values("precision")
 
-    def code_of(self, params: Params) -> Code | None:
-        """The plugin that a trial with these values runs."""
-        models = (model for model in self.plugin_models if model.name == params["model"])
-        return next(models, self.workload).code
+    def code_of(self, params: Params) -> tuple[Code, ...]:
+        """The plugins that a trial with these values runs."""
+        chosen = [part.code for part in self.plugin_parts if part.name == params[part.kind]]
+        return tuple({code.hash: code for code in (self.workload.code, *chosen) if code}.values())
 
     def values(self, name: str) -> list[Value]:
         """Every value that the trials give a parameter. It must be one that takes no range."""
@@ -153,7 +156,8 @@ class Spec(BaseModel, frozen=True):
 
     def fingerprint(self, params: Params) -> str:
         """The same for trials, in any sweep, that call the workload with the same values."""
-        call = json.dumps([self.workload.name, self.arguments(params)], sort_keys=True)
+        values = self.hooks.essential(self.arguments(params))
+        call = json.dumps([self.workload.name, values], sort_keys=True)
         return hashlib.sha256(call.encode()).hexdigest()[:32]
 
     def provenance(self, params: Params, precision: str | None) -> str:

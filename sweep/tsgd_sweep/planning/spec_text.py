@@ -18,7 +18,7 @@ def sweep_text(spec: Spec) -> str:
         if not (name == VARIANT and spec.variants)
     }
     given: dict[str, Any] = spec.model_dump(
-        exclude={"workload", "fixed", "swept", "datasets", "models", "layout"},
+        exclude={"workload", "fixed", "swept", "datasets", "parts", "layout"},
         exclude_defaults=True,
     )
     given |= {"workload": spec.workload.name, "parameters": spec.fixed | swept}

@@ -38,11 +38,11 @@ class Sweeps(Part):
         present = self._looks.plugins(offers) if offers else []
         with self._database.read() as session:
             workloads = session.scalars(select(WorkloadRow.schema).order_by(WorkloadRow.name)).all()
-            models = session.scalars(select(ModelRow.schema).order_by(ModelRow.name)).all()
+            parts = session.scalars(select(ModelRow.schema).order_by(ModelRow.name)).all()
         return Catalog(
             self._datasets.all(),
             {schema.name: schema for schema in workloads},
-            {schema.name: schema for schema in models},
+            {schema.key: schema for schema in parts},
         ).with_plugins(present)
 
     def design(self, content: bytes, overrides: Sequence[str]) -> Design:

@@ -59,9 +59,7 @@ class Claims(Part):
             ).all()
         sweeps = [sweep for sweep in sweeps if sweep.exact_needs <= worker.offers]
         if request.paper_models_only:
-            sweeps = [
-                each for each in sweeps if each.spec.hooks.own_models and not each.spec.models
-            ]
+            sweeps = [each for each in sweeps if each.spec.hooks.own_models and not each.spec.parts]
         if unpinned := [sweep for sweep in sweeps if sweep.spec.lacks_code]:
             if any([self._pin_code(sweep.id, worker) for sweep in unpinned]):  # noqa: C419
                 return self.claim(request)
@@ -123,8 +121,7 @@ class Claims(Part):
                 run.started_at, run.reported_at = run.started_at or now, now
                 run.provenance = reuse.planned(locked, run.trial.params)
                 if code := locked.spec.code_of(run.trial.params):
-                    commit = {"commit": code.commit} if code.commit else {}
-                    run.details = run.details | {"code": f"{code.file} {code.hash}"} | commit
+                    run.details = run.details | pinning.details_of(code)
                 if not (reuse.applies(locked) and reuse.adopt(session, locked, run, now)):
                     return self._claim_of(session, locked, run)
 
@@ -144,6 +141,7 @@ class Claims(Part):
         )
 
     def _claim_of(self, session: Session, sweep: SweepRow, run: RunRow) -> Claim:
+        code = sweep.spec.code_of(run.trial.params)
         return Claim(
             run_id=run.id,
             sweep_id=sweep.id,
@@ -153,9 +151,10 @@ class Claims(Part):
             seed=run.seed,
             dataset=sweep.spec.dataset_of(run.trial.params),
             checkpoints=run.checkpoints,
-            is_paper_model=run.trial.params.get("model") in sweep.spec.hooks.own_models,
+            is_paper_model=not code
+            and run.trial.params.get("model") in sweep.spec.hooks.own_models,
             keep_weights=sweep.spec.keep_weights,
-            code=sweep.spec.code_of(run.trial.params),
+            code=code,
             version=sweep.spec.workload.version,
             imports_key=sweep.pins.key,
             auto_precision=sweep.pins.precision,

@@ -93,7 +93,7 @@ def adopt_waiting(session: Session, sweep: SweepRow, now: datetime) -> None:
 
 
 def _is_reproducible(sweep: SweepRow) -> bool:
-    """A workload says so by declaring a version, which a plugin's model cannot do."""
+    """A workload says so by declaring a version, which a plugin's part cannot do."""
     spec = sweep.spec
-    is_versioned = spec.workload.version is not None and not spec.plugin_models
+    is_versioned = spec.workload.version is not None and not spec.plugin_parts
     return is_versioned and not spec.lacks_code and sweep.pins.code_is_known

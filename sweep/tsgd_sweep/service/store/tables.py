@@ -12,7 +12,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 from tsgd_sweep.contract.metrics import Record
 from tsgd_sweep.contract.parameters import Params
 from tsgd_sweep.contract.protocol import Checkpoint, Plugin, precision_offer
-from tsgd_sweep.contract.schemas import ModelSchema, WorkloadSchema
+from tsgd_sweep.contract.schemas import PartSchema, WorkloadSchema
 from tsgd_sweep.contract.views import RunState, SweepState
 from tsgd_sweep.planning.pins import Pins
 from tsgd_sweep.planning.spec import Spec
@@ -252,10 +252,12 @@ class WorkloadRow(Base):
 
 
 class ModelRow(Base):
+    """A plugin's model or optimizer, under its key."""
+
     __tablename__ = "tsgd_models"
 
     name: Mapped[str] = mapped_column(primary_key=True)
-    schema: Mapped[ModelSchema] = mapped_column(Typed(ModelSchema))
+    schema: Mapped[PartSchema] = mapped_column(Typed(PartSchema))
 
 
 class DiscardedRow(Base):
