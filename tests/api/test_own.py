@@ -50,7 +50,7 @@ def lab(tmp_path_factory):
         plugins = [f"--plugin={path}" for path in (*EXAMPLES.glob("*.py"), folder / "talker.py")]
         plugins.remove(f"--plugin={EXAMPLES / 'bowl.py'}")  # The tests have one of that name.
         with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("PYTHONPATH", str(folder / "packages"))
+            patch.setenv("PYTHONPATH", str(folder / "packages"), prepend=":")
             lab.worker(*plugins, slots=2)
         lab.serve()
         until(lab.client.workers)

@@ -88,14 +88,15 @@ def test_the_schedule_marks_the_transition(desk):
     weight, rate, dot = selection.draw(results, "schedules")["data"]
     assert (dot["x"], dot["y"]) == ([19_550], [0.01])
     assert weight["y"][weight["x"].index(19_550)] == pytest.approx(0.01)
-    assert rate["y"] == pytest.approx([0.1, 0.005], abs=1e-5)
+    assert rate["y"] == pytest.approx([0.1 - 0.095 * step / 78_200 for step in rate["x"]])
+    assert (rate["x"][0], rate["x"][-1]) == (1, 78_200)
 
 
 @pytest.mark.parametrize("schedule", ["constant", "linear", "cosine", "step"])
 def test_the_drawn_rate_is_the_one_that_the_update_gets_at_every_step(desk, schedule):
     parameters = {"optimizer": "adamw", "schedule": schedule, "warmup": 0.03, "epochs": 1}
     results = results_of(desk, parameters, lambda _: [{"test_accuracy": 1}])
-    _, rate = selection.draw(results, "schedules")["data"]
+    (rate,) = selection.draw(results, "schedules")["data"]
     used = [each.rate for each in numbers_for(results.trials[0].params, range(1, 392))]
     assert np.interp(range(1, 392), rate["x"], rate["y"]) == pytest.approx(used, abs=1e-6)
 

@@ -37,9 +37,9 @@ class Searching(torch.optim.SGD):
         super().__init__(params, lr=0.1)
 
     def step(self, closure):
-        for _ in range(3):
-            closure().item()
+        for _ in range(2):
             super().step()
+            closure().item()
 
 
 PARTS = {part.schema.name: part for part in map(part_of, (Lion, Searching))}

@@ -7,6 +7,7 @@ import textwrap
 import pytest
 
 from tsgd_sweep import SweepError
+from tsgd_sweep.contract.protocol import Claim
 from tsgd_workers.messages import Load, Source
 from tsgd_workers.plugins import versions
 from tsgd_workers.plugins.library import PLUGIN_ENV, Library
@@ -83,6 +84,21 @@ def test_two_plugins_may_share_a_workload_but_not_its_name(load):
     assert [each.offers for each in load(files, "a.py", "b.py").offer.plugins] == [["f"], ["g"]]
     with pytest.raises(SweepError, match=r"c\.py: .*a\.py has f already"):
         load(files, "a.py", "c.py")
+
+
+def test_a_run_cannot_have_two_plugins_with_different_versions_of_one_module(load, tmp_path):
+    files = {
+        "a.py": f"import shared\n{HEAD}@model\ndef f(s, c): ...",
+        "b.py": f"import shared\n{HEAD}@optimizer\ndef g(params): ...",
+        "shared.py": "",
+    }
+    library = load(files, "a.py", "b.py")
+    earlier = library.offer.plugins[0].parts[0].code
+    (tmp_path / "shared.py").write_text("# An edit.")
+    library.look()
+    claim = Claim.model_construct(code=(earlier, library.offer.plugins[1].parts[0].code))
+    with pytest.raises(SweepError, match=r"both import .*shared\.py"):
+        library.trainer(claim, "cpu", {})
 
 
 def test_an_installed_plugin_is_kept_and_named_with_its_line_too(root, packages, tmp_path):

@@ -15,7 +15,7 @@ from tsgd_sweep.analysis.results import Results, TrialResult
 from tsgd_sweep.analysis.slices import evenly
 from tsgd_sweep.contract.schemas import RATE
 from tsgd_sweep.workloads.image.optimizers import OPTIMIZERS, schedule_of
-from tsgd_sweep.workloads.image.transition import DECAYS, K, Schedule
+from tsgd_sweep.workloads.image.transition import K, Schedule
 
 EVEN = [index / 60 for index in range(61)]
 SQUARES = [share**2 for share in EVEN]  # Closer together at the start, where the weight falls fast.
@@ -24,29 +24,34 @@ WIDEST_LINEAR = 30  # The ratio of the highest rate to the lowest line's peak.
 
 def schedules(results: Results, view: View, parameter: str | None) -> Figure:
     along, traces, rates = view.along(results, parameter), [], []
+    plans = [schedule_of(trial.params) for trial in along.lines]
+    # With Adam, or a plugin's optimizer, momentum's weight is 1 throughout.
+    has_weights = any(plan.weight(plan.steps) != 1 for plan in plans)
+    panel = {"yaxis": "y2"} if has_weights else {}
     is_built_in = [trial.params["optimizer"] in OPTIMIZERS for trial in along.lines]
-    panel = {"yaxis": "y2"} if any(is_built_in) else {}  # A plugin's optimizer has no weight.
-    for trial, line in zip(along.lines, lines_of(results, along), strict=True):
+    for trial, line, schedule in zip(along.lines, lines_of(results, along), plans, strict=True):
         params: dict[str, Any] = trial.params
-        schedule = schedule_of(params)
-        if params["optimizer"] in OPTIMIZERS:
+        if params["optimizer"] not in OPTIMIZERS:
+            rate = line.trace() | _recorded_rate(results, trial, schedule) | panel
+            traces.append(rate)
+        elif has_weights:
             steps = _steps(schedule, SQUARES)
-            traces.append(line.trace() | {"x": steps, "y": [*map(schedule.weight, steps)]})
-            rates.append(line.trace("rate") | _planned_rate(schedule) | panel)
-            traces += [rates[-1], *_dot(line, schedule, params.get("transition"))]
+            weight = line.trace() | {"x": steps, "y": [*map(schedule.weight, steps)]}
+            rate = line.trace("rate") | _planned_rate(schedule) | panel
+            traces += [weight, rate, *_dot(line, schedule, params.get("transition"))]
         else:
-            rates.append(line.trace() | _recorded_rate(results, trial, schedule) | panel)
-            traces.append(rates[-1])
+            traces.append(rate := line.trace() | _planned_rate(schedule))
+        rates.append(rate)
     notes = {
         f"A dot marks a transition, where momentum’s weight is {K}.": any(
             trace["mode"] == "markers" for trace in traces
         ),
-        "A plugin’s rate is as its first parameter group had it.": not all(is_built_in),
+        "A plugin’s rate is that of its first parameter group.": not all(is_built_in),
     }
     axes: dict[str, Any] = {"yaxis": _rate_axis(rates)}
-    if panel:
-        weight = style.axis("Weight", domain=[0.54, 1])
-        axes = {"yaxis": weight, "yaxis2": _rate_axis(rates) | {"domain": [0, 0.46]}}
+    if has_weights:
+        upper = style.axis("Weight", domain=[0.62, 1])
+        axes = {"yaxis": upper, "yaxis2": _rate_axis(rates) | {"domain": [0, 0.54]}}
     return style.figure(
         title_by("Schedules", results, along),
         " ".join(note for note, applies in notes.items() if applies),
@@ -72,12 +77,14 @@ def _rate_axis(rates: list[Trace]) -> dict[str, Any]:
     if not peaks or max(peaks) <= WIDEST_LINEAR * min(peaks):
         return style.axis("Rate", rangemode="tozero")
     ends = [math.log10(min(peaks) / 20), math.log10(2 * max(peaks))]
-    return style.axis("Rate", type="log", range=ends, dtick=1, exponentformat="power")
+    return style.axis("Rate", type="log", range=ends, dtick=1, tickformat="~g")
 
 
 def _planned_rate(schedule: Schedule) -> Trace:
-    """The trainer takes each step's rate from the same function."""
-    steps = _steps(schedule, EVEN if schedule.shape in DECAYS else [])
+    """The trainer takes each step's rate from the same function. Even a straight part has many
+    points, since it curves on a logarithmic axis."""
+    rising = [share * schedule.warmup_steps / schedule.steps for share in EVEN[::6]]
+    steps = _steps(schedule, EVEN + rising)
     return {"x": steps, "y": [*map(schedule.rate, steps)]}
 
 

@@ -14,7 +14,7 @@ from torch.nn.functional import linear, nll_loss
 from tsgd_workers.image.engine import Blueprint
 from tsgd_workers.image.flat import FlatEngine, update_flat
 from tsgd_workers.image.precision import DTYPES
-from tsgd_workers.optim.rules import Rule
+from tsgd_workers.optim.rules import GRADIENT, Rule
 
 Layers = list[tuple[Tensor, Tensor]]  # The weight and the bias of each, or their gradients.
 
@@ -82,6 +82,9 @@ class PerceptronEngine(FlatEngine):
 
     def _descend(self, numbers: Tensor) -> None:
         """Update the weights and their copy from the gradients that `step` has written."""
+        if self.blueprint.rule is GRADIENT:  # The weights stay, so one pass over memory is enough.
+            self.flat_moments[0].copy_(self._cast_grads)
+            return
         flat = self.flat_params, self.flat_grads.copy_(self._cast_grads), self.flat_moments
         update_flat(self.blueprint.rule, *flat, numbers.tolist())
         self._cast_params.copy_(self.flat_params)

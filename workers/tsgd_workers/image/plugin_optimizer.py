@@ -123,9 +123,8 @@ class PluginOptimizer:
     def _make(self, weights: Sequence[Tensor]) -> list[Optimizer]:
         part, values = OPTIMIZERS[self._params.optimizer], self._params.arguments
         supplied = {SEED: self._seed, STEPS: self._params.steps}
-        arguments = {
-            part.spellings.get(name, name): values[name] for name in part.schema.parameters
-        }
+        names = part.schema.parameters.keys() & values.keys()
+        arguments = {part.spellings.get(name, name): values[name] for name in names}
         made = part.factory(
             list(weights), **arguments, **{name: supplied[name] for name in part.receives}
         )
