@@ -20,6 +20,7 @@ x-worker: &worker
     TSGD_SWEEP_TOKEN: ${TSGD_SWEEP_TOKEN:-}
     TSGD_SWEEP_TOKEN_FILE: /secrets/token
     TORCHINDUCTOR_CACHE_DIR: /data/compiled
+    TORCH_HOME: /data/torch
   depends_on:
     service: { condition: service_healthy }
   healthcheck:

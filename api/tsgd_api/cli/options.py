@@ -20,6 +20,6 @@ Plugins = Annotated[
         exists=True,
         dir_okay=False,
         resolve_path=True,
-        help="A Python file with @workload or @model. Repeatable.",
+        help="A Python file with @workload, @model or @optimizer. Repeatable.",
     ),
 ]

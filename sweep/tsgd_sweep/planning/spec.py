@@ -125,9 +125,12 @@ class Spec(BaseModel, frozen=True):
     def has_auto_precision(self) -> bool:
         return self.hooks.has_precision and "auto" in self.values("precision")
 
+    def plugin_parts_of(self, params: Params) -> list[PartSchema]:
+        return [part for part in self.plugin_parts if part.name == params.get(part.kind)]
+
     def code_of(self, params: Params) -> tuple[Code, ...]:
         """The plugins that a trial with these values runs."""
-        chosen = [part.code for part in self.plugin_parts if part.name == params[part.kind]]
+        chosen = [part.code for part in self.plugin_parts_of(params)]
         return tuple({code.hash: code for code in (self.workload.code, *chosen) if code}.values())
 
     def values(self, name: str) -> list[Value]:

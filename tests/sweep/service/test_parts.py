@@ -35,7 +35,7 @@ def test_only_the_runs_of_a_plugins_optimizer_get_its_code_and_a_process_of_thei
     ]
 
 
-def test_a_sweep_stays_on_one_version_of_its_optimizer_and_is_never_reused(desk):
+def test_a_sweep_stays_on_one_version_of_its_optimizer(desk):
     desk.new_worker(models=[LION])
     first = desk.submit({"optimizer": "lion", "beta1": [0.8, 0.9]}, "image")
     desk.finish(desk.claim(), lambda _: [{"test_accuracy": 1}])
@@ -43,6 +43,13 @@ def test_a_sweep_stays_on_one_version_of_its_optimizer_and_is_never_reused(desk)
     assert (desk.claim(), desk.sweep(first).is_stranded) == (None, True)
     desk.submit({"optimizer": "lion", "beta1": 0.8}, "image")
     assert [claim.code for claim in train(desk)] == [(desk.models[0].code,)]
+
+
+def test_the_baseline_beside_a_plugins_optimizer_is_reused_after_an_edit(desk):
+    for text, expected in (("first", ["tsgd", "lion"]), ("edited", ["lion"]), ("edited", ["lion"])):
+        desk.new_worker(text=text, models=[LION])
+        desk.submit({"optimizer": ["tsgd", "lion"]}, "image")
+        assert [claim.params["optimizer"] for claim in train(desk)] == expected
 
 
 def test_a_model_and_an_optimizer_of_one_name_are_both_kept_with_no_worker_connected(desk):

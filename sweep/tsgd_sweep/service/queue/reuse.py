@@ -25,7 +25,8 @@ def applies(sweep: SweepRow) -> bool:
 
 def planned(sweep: SweepRow, params: Params, precision: str | None = None) -> str | None:
     """The provenance that a run with these values will have, or with its `precision` has had."""
-    if not _is_reproducible(sweep):
+    # A plugin's model or optimizer cannot declare a version. The sweep's other trials are reused.
+    if not _is_reproducible(sweep) or sweep.spec.plugin_parts_of(params):
         return None
     asked = params.get("precision")
     precision = precision or (sweep.pins.precision if asked == "auto" else str(asked))
@@ -45,7 +46,8 @@ def all_planned(sweep: SweepRow, auto: str) -> list[str | None]:
 
 def adopt(session: Session, sweep: SweepRow, run: RunRow, now: datetime) -> bool:
     """End the run as its twin ended, if it has one. It gets a copy, which outlives the twin."""
-    wanted = planned(sweep, run.trial.params)
+    if (wanted := planned(sweep, run.trial.params)) is None:
+        return False
     same = (RunRow.fingerprint == run.fingerprint) & (RunRow.provenance == wanted)
     # The shared lock keeps a deletion from taking the records away while they are copied.
     query = select(RunRow).where(same, RunRow.state.in_(("complete", "diverged"))).limit(1)
@@ -93,7 +95,7 @@ def adopt_waiting(session: Session, sweep: SweepRow, now: datetime) -> None:
 
 
 def _is_reproducible(sweep: SweepRow) -> bool:
-    """A workload says so by declaring a version, which a plugin's part cannot do."""
+    """A workload says so by declaring a version."""
     spec = sweep.spec
-    is_versioned = spec.workload.version is not None and not spec.plugin_parts
+    is_versioned = spec.workload.version is not None
     return is_versioned and not spec.lacks_code and sweep.pins.code_is_known
