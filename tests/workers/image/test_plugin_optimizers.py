@@ -18,7 +18,7 @@ from examples.lion import Lion
 from tests.workers.image.test_fast_path import traced, uncaptured
 from tests.workers.image.test_models import MODELS, Kept
 from tests.workers.test_optimizers import path_of, torch_scheduler
-from tsgd_sweep import Run, SweepError, optimizer
+from tsgd_sweep import Diverged, Run, SweepError, optimizer
 from tsgd_sweep.authoring.decorators import part_of
 from tsgd_sweep.planning.catalog import Catalog
 from tsgd_sweep.planning.designs import design_of
@@ -304,6 +304,19 @@ def test_an_optimizer_whose_state_no_checkpoint_can_hold_trains_on_and_says_so(m
     run = trained(optimizer="lion")
     assert (run.history, any(state for state, _ in run.states)) == (expected, False)
     assert "cannot hold a collections.deque" in run.details["checkpoint"]
+
+
+def test_an_error_in_a_step_is_divergence_only_if_the_gradient_was_not_finite(monkeypatch):
+    def decomposing(self, real=Lion.step):
+        torch.linalg.svd(self.param_groups[0]["params"][0].grad)
+        real(self)
+
+    monkeypatch.setattr(Lion, "step", lambda self: decomposing(self))
+    with pytest.raises(Diverged, match="LinAlgError"):
+        trained(optimizer="lion", learning_rate=1e30)
+    monkeypatch.setattr(Lion, "step", lambda _: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        trained(optimizer="lion")
 
 
 def test_records_hold_the_rate_that_the_optimizer_had():

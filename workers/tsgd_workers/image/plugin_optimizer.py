@@ -12,10 +12,11 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from tsgd_sweep import SweepError
+from tsgd_sweep import Diverged, SweepError
 from tsgd_sweep.authoring.decorators import STEPS, Part
 from tsgd_sweep.authoring.run import State
 from tsgd_sweep.contract.schemas import RATE, SEED
+from tsgd_sweep.errors import cause_of
 from tsgd_sweep.workloads.image.optimizers import schedule_of
 from tsgd_sweep.workloads.image.parameters import ImageRun
 from tsgd_workers.image.data import epoch_rows
@@ -88,11 +89,17 @@ class PluginOptimizer:
             return
         self._hand_over_gradient()
         closure = self._closure(rows, loss) if any(self._takes_closure) else None
-        for each, takes_closure in zip(self._optimizers, self._takes_closure, strict=True):
-            if takes_closure:
-                each.step(closure)
-            else:
-                each.step()
+        try:
+            for each, takes_closure in zip(self._optimizers, self._takes_closure, strict=True):
+                if takes_closure:
+                    each.step(closure)
+                else:
+                    each.step()
+        except Exception as error:
+            # A matrix decomposition refuses such numbers, where an elementwise update goes on.
+            if all(each.isfinite().all() for each in (loss, *self._engine.moments[0])):
+                raise
+            raise Diverged(f"the loss or its gradient is not finite ({cause_of(error)})") from None
         self._engine.set_weights(self._weights)
 
     def prepare_scoring(self, train: Tensor) -> Iterator[None]:
