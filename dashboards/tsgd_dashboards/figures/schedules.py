@@ -12,7 +12,7 @@ from tsgd_dashboards.figures.style import Figure, Trace
 from tsgd_dashboards.view import View
 from tsgd_sweep.analysis.curves import MOST_POINTS
 from tsgd_sweep.analysis.results import Results, TrialResult
-from tsgd_sweep.analysis.slices import evenly
+from tsgd_sweep.analysis.slices import evenly, slice_along
 from tsgd_sweep.contract.schemas import RATE
 from tsgd_sweep.workloads.image.optimizers import OPTIMIZERS, schedule_of
 from tsgd_sweep.workloads.image.transition import K, Schedule
@@ -22,8 +22,8 @@ SQUARES = [share**2 for share in EVEN]  # Closer together at the start, where th
 WIDEST_LINEAR = 30  # The ratio of the highest rate to the lowest line's peak.
 
 
-def schedules(results: Results, view: View, parameter: str | None) -> Figure:
-    along, traces, rates = view.along(results, parameter), [], []
+def schedules(results: Results, _: View, parameter: str | None) -> Figure:
+    along, traces, rates = slice_along(results, parameter), [], []
     plans = [schedule_of(trial.params) for trial in along.lines]
     # With Adam, or a plugin's optimizer, momentum's weight is 1 throughout.
     has_weights = any(plan.weight(plan.steps) != 1 for plan in plans)

@@ -30,7 +30,7 @@ def _resolve(sweep: Setup, given: Params) -> Params:
     params = with_defaults(known, given)
     # A trial holds each swept argument, even one that a baseline leaves unset.
     swept: Params = dict.fromkeys(sweep.swept.keys() - ImageRun.model_fields.keys())
-    return resolved_values(swept | params, sweep.datasets, sweep.metric.name, sweep.parts)
+    return resolved_values(swept | params, sweep.datasets, sweep.first_metric.name, sweep.parts)
 
 
 def _record_count(params: Mapping[str, Any]) -> int:
