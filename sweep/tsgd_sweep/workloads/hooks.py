@@ -65,3 +65,5 @@ class Hooks:
     headings: Mapping[str, str] = field(default_factory=dict)
     scheduled: Collection[str | None] = ()  # The parameters that get a figure of the schedules.
     solver_pairs: Collection[tuple[str, str]] = ()  # Primal and dual values of `solver`.
+    # By data set, what always predicting its largest class would score in the sweep's metric.
+    majorities: Callable[[Setup], dict[str, float]] = lambda _: {}
