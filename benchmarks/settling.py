@@ -3,15 +3,15 @@
     python -m benchmarks.settling replay TABLE.csv --tolerance 0.005
     python -m benchmarks.settling errors
 
-A table has a column for each swept parameter, then `seed`, `state` and the metrics, as the
-parameters' columns of a sweep's runs.csv are. Its first trial is the baseline.
+A table has a column for each swept parameter, then `seed`, `state` and the metrics. Every trial
+has the same seeds. Unless the trials form a grid, the first one is the baseline.
 """
 
 import argparse
 import csv
 import itertools
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
@@ -155,15 +155,24 @@ def stopped(scores: np.ndarray) -> tuple[float, float]:
 
 
 def print_errors(sweeps: int) -> None:
-    print("Percent wrong, at the worst noise: watched (sensitive, insensitive), stopped (the same)")
+    print("Percent wrong: watched (sensitive, insensitive), then stopped (the same)")
     for case in CASES:
         random = np.random.default_rng(0)
-        rates = [
-            watched(draw(case, noise, (sweeps, 100), random))
-            + stopped(draw(case, noise, (sweeps // 10, 1001), random))
-            for noise in NOISES
-        ]
-        print(f"| {case} | {' | '.join(f'{100 * x:.1f}' for x in np.max(rates, 0))} |", flush=True)
+        rates = np.max([watched(draw(case, each, (sweeps, 100), random)) for each in NOISES], 0)
+        rates = [*rates, *stopped(draw(case, NOISES[1], (sweeps // 20, 1001), random))]
+        print(f"| {case} | {' | '.join(f'{100 * rate:.1f}' for rate in rates)} |", flush=True)
+
+
+def print_divergence(sweeps: int) -> None:
+    """One of five equal values diverges with some of its seeds."""
+    design, random = plan({"x": list(range(5))}, 1), np.random.default_rng(0)
+    for rate in (0.5, 0.3, 0.1):
+
+        def outcome(point: Params, _: int, rate: float = rate) -> float | None:
+            return None if point["x"] == 4 and random.random() < rate else random.normal(0, 0.4)
+
+        verdicts = Counter(contrast_of(settle(design, outcome), "x").verdict for _ in range(sweeps))
+        print(f"Diverging with {rate:.0%} of the seeds: {dict(verdicts)}", flush=True)
 
 
 if __name__ == "__main__":
@@ -174,9 +183,10 @@ if __name__ == "__main__":
     replaying.add_argument("--metric", default="test_accuracy")
     replaying.add_argument("--tolerance", type=float, required=True)
     replaying.add_argument("--replays", type=int, default=200)
-    commands.add_parser("errors").add_argument("--sweeps", type=int, default=3000)
+    commands.add_parser("errors").add_argument("--sweeps", type=int, default=4000)
     given = parser.parse_args()
     if given.command == "replay":
         print(replay(given.table, given.metric, given.tolerance, given.replays))
     else:
         print_errors(given.sweeps)
+        print_divergence(given.sweeps // 20)

@@ -7,13 +7,14 @@ import textwrap
 import pytest
 
 from tsgd_sweep import SweepError
+from tsgd_sweep.contract.protocol import Claim
 from tsgd_workers.messages import Load, Source
 from tsgd_workers.plugins import versions
 from tsgd_workers.plugins.library import PLUGIN_ENV, Library
 from tsgd_workers.plugins.versions import sources_of
 from tsgd_workers.processes.handles import Root
 
-HEAD = "from tsgd_sweep import model, workload\n"
+HEAD = "from tsgd_sweep import model, optimizer, workload\n"
 WORKLOAD = HEAD + "@workload(metric='loss', goal='minimize')\ndef {}(run, {}): ...\n"
 PLAIN = WORKLOAD.format("f", "")
 
@@ -58,16 +59,20 @@ def code_of(library):
         (WORKLOAD.format("f", "x: list = ()"), r"mine.py, line 2: .*f\(x\): annotate it"),
         (WORKLOAD.format("f", "seed: str = ''"), r"f\(seed\): it receives the run's seed"),
         (WORKLOAD.format("libsvm", ""), "there is a workload libsvm already"),
-        (HEAD + "@model\ndef fcnn(shape, classes): ...", "there is a model fcnn already"),
+        (HEAD + "@model\ndef fcnn(shape, classes): ...", "the model fcnn exists already"),
         (
             HEAD + "@model\ndef f(s, c, momentum: float): ...",
             r"f\(momentum\): training has a param",
         ),
         (HEAD + "@model\ndef f(s, c, hidden): ...", r"line 2: .*f\(hidden\): annotate it"),
         (HEAD + "@model\ndef f(num_classes=10, depth=2): ...", "first two arguments must take"),
-        (HEAD, "nothing marked with @workload or @model"),
+        (HEAD + "@optimizer\ndef adamw(params): ...", "the optimizer adamw exists already"),
+        (HEAD + "@optimizer\ndef f(rate=0.1): ...", "first argument must take the model's param"),
+        (HEAD + "@optimizer\ndef f(p, warmup=100): ...", r"f\(warmup\): training has a param"),
+        (HEAD + "@optimizer\ndef f(p, rho): ...", r"line 2: .*f\(rho\): annotate it"),
+        (HEAD, "nothing marked with @workload, @model or @optimizer"),
     ],
-    ids=range(13),
+    ids=range(17),
 )
 def test_a_plugin_that_cannot_be_loaded_is_named_with_its_line(load, text, message):
     with pytest.raises(SweepError, match=message):
@@ -79,6 +84,21 @@ def test_two_plugins_may_share_a_workload_but_not_its_name(load):
     assert [each.offers for each in load(files, "a.py", "b.py").offer.plugins] == [["f"], ["g"]]
     with pytest.raises(SweepError, match=r"c\.py: .*a\.py has f already"):
         load(files, "a.py", "c.py")
+
+
+def test_a_run_cannot_have_two_plugins_with_different_versions_of_one_module(load, tmp_path):
+    files = {
+        "a.py": f"import shared\n{HEAD}@model\ndef f(s, c): ...",
+        "b.py": f"import shared\n{HEAD}@optimizer\ndef g(params): ...",
+        "shared.py": "",
+    }
+    library = load(files, "a.py", "b.py")
+    earlier = library.offer.plugins[0].parts[0].code
+    (tmp_path / "shared.py").write_text("# An edit.")
+    library.look()
+    claim = Claim.model_construct(code=(earlier, library.offer.plugins[1].parts[0].code))
+    with pytest.raises(SweepError, match=r"both import .*shared\.py"):
+        library.trainer(claim, "cpu", {})
 
 
 def test_an_installed_plugin_is_kept_and_named_with_its_line_too(root, packages, tmp_path):
@@ -95,7 +115,7 @@ def test_an_installed_plugin_is_kept_and_named_with_its_line_too(root, packages,
 def test_a_models_arguments_that_cannot_be_swept_keep_their_defaults(load):
     arguments = "depth=2, act=nn.ReLU, norm=None, sizes=(8, 4), eps=1e-5, seed=0, **more"
     text = f"{HEAD}from torch import nn\n@model\ndef f(s, c, {arguments}): ..."
-    (schema,) = load({"mine.py": text}).offer.plugins[0].models
+    (schema,) = load({"mine.py": text}).offer.plugins[0].parts
     assert list(schema.parameters) == ["depth"]
 
 

@@ -20,7 +20,7 @@ Plugins = Annotated[
         exists=True,
         dir_okay=False,
         resolve_path=True,
-        help="A Python file with @workload or @model. Repeatable.",
+        help="A Python file with @workload, @model or @optimizer. Repeatable.",
     ),
 ]
 Metric = Annotated[str | None, typer.Option(help="Judge the runs by this metric.")]

@@ -45,15 +45,19 @@ def settling(results: Results, _: View) -> Figure:
                     "hoverinfo": "text+name",
                     "cliponaxis": False,
                     "line": {"color": colour, "width": 2},
-                    "marker": {"size": 8, "symbol": f"triangle-{'down' if is_upper else 'up'}"},
+                    "marker": {"size": 9, "symbol": f"triangle-{'down' if is_upper else 'up'}"},
                     "fill": "tonexty" if is_upper else "none",
-                    "fillcolor": style.faded(colour, 0.12),
+                    "fillcolor": style.faded(colour, 0.07),
                 }
             )
     most = max((max(trace["x"]) for trace in traces), default=3)
     ticks = [n for n in (2, 3, 4, 6, 10, 20, 40, 100, 300, 1000) if n <= 1.2 * most]
     line = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": 0.5, "y1": 0.5}
-    label = {"text": "tolerance", "textposition": "end", "font": {"size": 11, "color": style.MUTED}}
+    label = {
+        "text": "tolerance",
+        "textposition": "start",
+        "font": {"size": 11, "color": style.MUTED},
+    }
     return style.figure(
         "Closing in on the verdicts",
         "Bounds of each parameter’s effect. It is settled once both are on one side of the line.",

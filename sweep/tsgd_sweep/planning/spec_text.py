@@ -21,7 +21,7 @@ def sweep_text(spec: Spec) -> str:
         if not (name == VARIANT and spec.variants)
     }
     given: dict[str, Any] = spec.model_dump(
-        exclude={"workload", "fixed", "swept", "datasets", "models", "layout", "planned"},
+        exclude={"workload", "fixed", "swept", "datasets", "parts", "layout", "planned"},
         exclude_defaults=True,
     )
     given |= {"workload": spec.workload.name, "parameters": spec.fixed | swept}
