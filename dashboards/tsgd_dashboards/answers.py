@@ -15,7 +15,7 @@ REASONS = {
     "divergence": "Runs {were} at some values and never at others, which chance does not explain.",
     "some_diverged": "Some runs {were}, so it cannot be called harmless.",
     "one_seed": "With one seed, this cannot be told from noise.",
-    "incomplete": "Some of its values have no result.",
+    "incomplete": "Some of its values lack the results to compare.",
     "one_value": "Only one value was tried.",
     "descriptive": "That only describes these trials: confirm it with one_at_a_time.",
 }
@@ -193,7 +193,8 @@ def cautions(found: Sensitivity) -> list[str]:
     lines = [_asked(found, found.planned)] if found.planned else []
     if found.held:
         lines.append(
-            f"Only trials with {found.labels.settings(found.held, found.held)} are compared."
+            f"Holding {found.labels.settings(found.held, found.held)}: each parameter is compared "
+            "only where the others have these values. The best trial is that of the whole sweep."
         )
     if found.identical_seeds:
         lines.append(

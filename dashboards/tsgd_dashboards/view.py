@@ -1,5 +1,6 @@
 """How a reader has asked to see a sweep."""
 
+from contextlib import suppress
 from typing import Annotated
 
 from pydantic import Field
@@ -43,7 +44,11 @@ def _held(results: Results, entry: str) -> tuple[str, Value]:
     if entry[len(name)] == ":":
         texts = {str(place): value for place, value in enumerate(values)}
     else:
-        texts = {text: v for v in values for text in (results.labels.value(name, v), str(v))}
+        # A label is rounded, so it may be another value's exact text, which then wins.
+        texts = {results.labels.value(name, v): v for v in values} | {str(v): v for v in values}
+        with suppress(ValueError):  # A number can be written in other ways too, as 1e-5 is.
+            if given not in texts and float(given) in values:
+                given = str(values[values.index(float(given))])
     if given not in texts:
         raise InvalidInput("hold", f"{name} has no value {quoted(given)}. {suggest(given, texts)}")
     return name, texts[given]

@@ -7,6 +7,7 @@ def test_a_sweep_is_settled_and_asked_again_in_every_interface(live):
     sweep = live.finish(live.submit("wave", {"x": [1, 2], "y": [0, 0.0001]}))
     route = f"/api/sweeps/{sweep.id}"
     assert f"tsgd-sweep settle {sweep.id}" in live.run("show", str(sweep.id)).stdout
+    assert "tsgd-sweep settle" not in live.run("show", str(sweep.id), "--tolerance=0").stdout
     assert live.http.post(f"{route}/settle", content="max_runs: 6").json()["max_runs"] == 6
     assert "It used its 6 runs" in live.finish(sweep.id).note
     done = live.run("settle", str(sweep.id), "--max-runs=60", "--wait", "--json")

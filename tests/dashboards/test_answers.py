@@ -1,5 +1,7 @@
 """Every sentence of the answer says only what the runs show."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from tests.support.toy import LEVELS, assess, noisy, results_of
 from tsgd_dashboards import answers, tables
 from tsgd_dashboards.figures import selection
 from tsgd_dashboards.view import Reading
+from tsgd_sweep.analysis.narrowing import narrowing
 from tsgd_sweep.analysis.sensitivity import sensitivity
 from tsgd_sweep.contract.labels import Labels
 from tsgd_sweep.errors import InvalidInput
@@ -45,6 +48,21 @@ def test_an_unstable_value_leaves_the_others_their_standing():
     assert answers.remarks(found, "x") == (
         "Shown to be within the tolerance of the best: 0 to 2. Shown to be worse: 3, 4."
     )
+
+
+def test_a_harmless_parameters_value_is_not_good_if_it_is_infeasible_where_the_best_is():
+    outcome = noisy(np.random.default_rng(0), lambda p: 0.5 + p["y"] / 10, 1e-4)
+    results = results_of({"x": [0, 1, 2], "y": [0, 1]}, outcome, seeds=8)
+    feasible = [trial for trial in results.trials if trial.point != {"x": 2, "y": 1}]
+    effect = sensitivity(replace(results, trials=feasible)).parameters["x"]
+    assert effect.verdict == "insensitive"
+    assert [level.standing for level in effect.levels] == ["good", "good", "worse"]
+
+
+def test_the_bounds_of_an_accuracy_never_close_in_from_beyond_100_points():
+    random = np.random.default_rng(0)
+    results = results_of({"x": [0, 1]}, lambda *_: random.uniform(0.2, 0.9))
+    assert [stage.at_most for stage in narrowing(results)["x"]] == [1]
 
 
 def test_a_bound_is_rounded_outwards():
@@ -146,3 +164,10 @@ def test_holding_a_value_asks_about_that_slice_alone():
     assert [verdict(), verdict("y=0"), verdict("y:1")] == ["sensitive", "insensitive", "sensitive"]
     with pytest.raises(InvalidInput, match="y has no value"):
         verdict("y=2")
+
+
+def test_a_held_number_is_found_however_it_is_written():
+    results = results_of({"x": [0, 1], "y": [1e-5, 0.1, 0.10000001]}, lambda p, _: p["x"])
+    given = ["y=1e-5", "y=0.00001", "y=0.1", "y=0.10000001"]
+    held = [Reading(hold=[each]).of(results).held["y"] for each in given]
+    assert held == [1e-5, 1e-5, 0.1, 0.10000001]

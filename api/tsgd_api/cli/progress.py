@@ -53,6 +53,8 @@ def print_sweep(
     for choice in found.solvers:
         typer.echo("\n  ".join(answers.solver(found, choice)))
     typer.echo("\n".join(answers.overall(found, sweep.swept)))
-    if found.final and found.more_runs and not (question and any(question.values())):
+    # The command would settle the sweep's own question.
+    is_asked_anew = any(given not in (None, []) for given in (question or {}).values())
+    if found.final and found.more_runs and not is_asked_anew:
         runs = phrases.count(found.more_runs, "more run")
         typer.echo(f"To settle it, with about {runs}: tsgd-sweep settle {sweep.id}")

@@ -13,26 +13,37 @@ from tsgd_sweep.analysis.groups import Group, groups_of
 from tsgd_sweep.analysis.levels import value_means, with_levels
 from tsgd_sweep.analysis.outcomes import Outcomes, outcomes_of
 from tsgd_sweep.analysis.results import Results
-from tsgd_sweep.analysis.settling import NEAR, Needs, for_divergence, for_gaps, for_noise
+from tsgd_sweep.analysis.settling import Needs, for_divergence, for_gaps, for_noise, is_borderline
 from tsgd_sweep.contract.findings import Basis, Effect, Verdict
 
 EXTREMES = 50  # Of a longer list of values, this many at each end are compared.
 
 
 @dataclass(frozen=True)
-class Contrast:
-    """All that the runs say of one parameter."""
+class Evidence:
+    """What the runs show of one parameter."""
 
     groups: Sequence[Group]
     rows: Counts  # Of the outcomes, by group and place. -1 is an empty place.
     comparisons: Comparisons
     at_least: float
     at_most: float
+    mixed: Sequence[Group]  # Those in which some runs diverged and some did not.
+    diverges: bool  # Whether divergence is shown to depend on the parameter.
+
+
+@dataclass(frozen=True)
+class Contrast(Evidence):
+    """With what follows from it."""
+
     verdict: Verdict
     basis: Basis
-    settled: bool
     needs: Needs
-    diverges: bool  # Whether divergence is shown to depend on the parameter.
+
+    @property
+    def settled(self) -> bool:
+        is_open = self.verdict == "inconclusive" and self.basis in ("difference", "incomplete")
+        return not (is_open or self.needs.next or self.needs.is_blocked)
 
 
 def contrast_of(results: Results, parameter: str) -> Contrast:
@@ -60,50 +71,58 @@ def effect_of(results: Results, outcomes: Outcomes, parameter: str) -> Effect:
 
 
 def _contrast(results: Results, parameter: str) -> Contrast:
-    outcomes, groups = outcomes_of(results), groups_of(results, parameter)
-    rows, comparisons, low, high = _compare(outcomes, groups)
-    counts = [
-        [(int(outcomes.diverged[row].sum()), int(outcomes.counts[row])) for row in g.rows.values()]
-        for g in (groups if outcomes.diverged.any() else ())
-    ]
-    # Where every run of a group diverges, another parameter is the cause.
-    mixed = [
-        group
-        for group, each in zip(groups, counts, strict=False)
-        if 0 < sum(diverged for diverged, _ in each) < sum(runs for _, runs in each)
-    ]
-    diverges = outcomes.most_seeds > 1 and depends_on_value(counts)
-    is_whole = all(len(group.rows) == len(group.planned) for group in groups)
-    is_compared = bool((comparisons.gaps.seeds > 0).any())
-    tolerance = outcomes.tolerance
-    verdict: Verdict = "inconclusive"
-    basis: Basis = "difference"
-    needs = Needs()
+    outcomes = outcomes_of(results)
+    seen = _evidence(outcomes, groups_of(results, parameter))
     if len({trial.point[parameter] for trial in results.trials}) < 2:
-        basis = "one_value"
-    elif all(len(group.rows) < 2 for group in groups):
-        basis, needs = "incomplete", for_noise(groups)
-    elif outcomes.most_seeds == 1:
-        basis, needs = "one_seed", Needs() if outcomes.identical_seeds else for_noise(groups)
-    elif low > tolerance:
-        verdict = "sensitive"
-    elif diverges:
-        verdict, basis = "sensitive", "divergence"
-    elif mixed or (is_whole and not is_compared and outcomes.diverged.any()):
-        basis = "some_diverged"
-        needs = for_divergence(mixed) | for_gaps(outcomes, rows, comparisons, only_sensitive=True)
-    else:
-        needs = for_gaps(outcomes, rows, comparisons)
-        is_pinned = (1 - NEAR) * tolerance <= low and high <= (1 + NEAR) * tolerance
-        if not is_whole or _has_strangers(rows, comparisons):
-            basis, needs = "incomplete", needs | for_noise(groups)
-        elif high <= tolerance:
-            verdict = "insensitive"
-        elif is_pinned and not needs.is_cheap:
-            basis, needs = "borderline", Needs()
-    is_stuck = basis == "incomplete" or (basis == "difference" and verdict == "inconclusive")
-    settled = not needs.next and not is_stuck and not needs.is_blocked
-    return Contrast(groups, rows, comparisons, low, high, verdict, basis, settled, needs, diverges)
+        return Contrast(**vars(seen), verdict="inconclusive", basis="one_value", needs=Needs())
+    verdict, basis, needs = _decide(outcomes, seen)
+    if verdict == "inconclusive" and (basis == "incomplete" or not _is_whole(seen.groups)):
+        needs |= for_noise(seen.groups)  # A trial without a result could change the verdict.
+    return Contrast(**vars(seen), verdict=verdict, basis=basis, needs=needs)
+
+
+def _decide(outcomes: Outcomes, seen: Evidence) -> tuple[Verdict, Basis, Needs]:
+    """The first rule that applies gives the verdict, and the seeds that would settle it."""
+    tolerance, is_whole = outcomes.tolerance, _is_whole(seen.groups)
+    if all(len(group.rows) < 2 for group in seen.groups):
+        return "inconclusive", "incomplete", Needs()
+    if outcomes.most_seeds == 1:
+        needs = Needs() if outcomes.identical_seeds else for_noise(seen.groups)
+        return "inconclusive", "one_seed", needs
+    if seen.at_least > tolerance:
+        return "sensitive", "difference", Needs()
+    if seen.diverges:
+        return "sensitive", "divergence", Needs()
+    all_diverged = is_whole and outcomes.diverged.any() and not seen.comparisons.gaps.seeds.any()
+    if seen.mixed or all_diverged:
+        needs = for_gaps(outcomes, seen.rows, seen.comparisons, only_sensitive=True)
+        return "inconclusive", "some_diverged", for_divergence(seen.mixed) | needs
+    needs = for_gaps(outcomes, seen.rows, seen.comparisons)
+    if not is_whole or _has_strangers(seen.rows, seen.comparisons):
+        return "inconclusive", "incomplete", needs
+    if seen.at_most <= tolerance:
+        return "insensitive", "difference", Needs()
+    if is_borderline(seen.at_least, seen.at_most, tolerance) and not needs.is_cheap:
+        return "inconclusive", "borderline", Needs()
+    return "inconclusive", "difference", needs
+
+
+def _evidence(outcomes: Outcomes, groups: Sequence[Group]) -> Evidence:
+    counts, mixed = [], []
+    for group in groups if outcomes.diverged.any() else ():
+        rows = [*group.rows.values()]
+        diverged, ended = outcomes.diverged[rows].sum(axis=1), outcomes.counts[rows]
+        counts.append(list(zip(diverged.tolist(), ended.tolist(), strict=True)))
+        # Where every run of a group diverges, another parameter is the cause.
+        if 0 < diverged.sum() < ended.sum():
+            mixed.append(group)
+    diverges = outcomes.most_seeds > 1 and depends_on_value(counts)
+    return Evidence(groups, *_compare(outcomes, groups), mixed, diverges)
+
+
+def _is_whole(groups: Sequence[Group]) -> bool:
+    """Whether every trial has a result."""
+    return all(len(group.rows) == len(group.planned) for group in groups)
 
 
 def _compare(
@@ -126,7 +145,8 @@ def _compare(
         low = max(
             low, float(Comparisons(Gaps.among(scores[None, _extremes(scores)]), alpha).bounds()[0])
         )
-    return rows, comparisons, low, max(low, high)
+    # Nothing bounds the gap between two trials that have no seed in common.
+    return rows, comparisons, low, math.inf if _has_strangers(rows, comparisons) else max(low, high)
 
 
 def _extremes(scores: Floats) -> Counts:

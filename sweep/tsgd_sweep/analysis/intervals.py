@@ -37,7 +37,7 @@ def interval_of(values: Sequence[float], alpha: float = ALPHA) -> Interval | Non
 
 def result_interval(values: Sequence[float], kind: Kind) -> Interval | None:
     """The interval of a mean result, cut off where the metric cannot go."""
-    return clipped(interval_of(values), kind.bounds_around(max(values)))
+    return clipped(interval_of(values), kind.bounds_around(min(values), max(values)))
 
 
 def clipped(interval: Interval | None, bounds: Interval) -> Interval | None:

@@ -1,5 +1,6 @@
 """How each parameter's bounds have closed in as its seeds grew."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -27,7 +28,8 @@ def narrowing(results: Results) -> dict[str, list[Stage]]:
 
 def _stages(results: Results) -> dict[str, list[Stage]]:
     stages: dict[str, list[Stage]] = {name: [] for name in results.spec.swept}
-    most = outcomes_of(results).most_seeds
+    outcomes = outcomes_of(results)
+    most = outcomes.most_seeds
     count = min(MOST_STAGES, max(2, MOST_TRIALS // len(results.trials)))
     cuts = np.geomspace(FEWEST_SEEDS, most, count).round() if most >= FEWEST_SEEDS else ()
     for seeds in sorted({int(cut) for cut in cuts}):
@@ -37,5 +39,6 @@ def _stages(results: Results) -> dict[str, list[Stage]]:
             found = contrast_of(earlier, name)
             shared = int(found.comparisons.gaps.seeds.max())
             if shared > (own[-1].seeds if own else 1):
-                own.append(Stage(shared, found.at_least, found.at_most))
+                low, high = outcomes.possible(found.at_least, found.at_most)
+                own.append(Stage(shared, low, high if math.isfinite(found.at_most) else math.inf))
     return stages

@@ -17,6 +17,7 @@ from tsgd_sweep.contract.views import OPEN
 HAS_RESULT = ("complete", "diverged")
 # Finite results can be far enough out to overflow a variance, and are then as bad as any.
 LARGEST = 1e60
+SMALLEST = 1e-100  # Results nearer to 0 count as 0, since their variance would round to 0.
 CURVES_COMPARED = 5  # Trials, and seeds of each.
 
 
@@ -66,7 +67,9 @@ class Outcomes:
     @functools.cached_property
     def widest_gap(self) -> float:
         """By how much two results can differ at all."""
-        low, high = self.kind.bounds_around(np.fmax.reduce(self.values, None, initial=-math.inf))
+        lowest = np.fmin.reduce(self.values, None, initial=math.inf)
+        highest = np.fmax.reduce(self.values, None, initial=-math.inf)
+        low, high = self.kind.bounds_around(lowest, highest)
         return high - low
 
     def possible(self, low: float, high: float) -> Interval:
@@ -100,6 +103,7 @@ def _collect(results: Results) -> Outcomes:
     places = tuple(np.array(cells, dtype=np.intp).reshape(-1, 2).T)
     values = np.full((len(trials), max(1, len(columns))), np.nan)
     values[places] = np.array(found, dtype=np.float64).clip(-LARGEST, LARGEST)
+    values[np.abs(values) < SMALLEST] = 0
     diverged = np.zeros(values.shape, dtype=np.bool_)
     diverged[places] = np.isnan(values[places])
     identical = len(columns) if _seeds_change_nothing(results, trials, values, diverged) else 0

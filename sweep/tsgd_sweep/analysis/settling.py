@@ -3,6 +3,7 @@ service reaches the same decisions, in whatever order the runs have ended."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -58,6 +59,18 @@ class Needs:
         )
 
 
+class _Choice(NamedTuple):
+    """Which pairs of trials get more seeds. The arrays have the axes of `Gaps`."""
+
+    pairs: Flags
+    seeds: Floats  # About how many each pair needs in all.
+    is_cheap: bool
+
+
+def is_borderline(at_least: float, at_most: float, tolerance: float) -> bool:
+    return (1 - NEAR) * tolerance <= at_least and at_most <= (1 + NEAR) * tolerance
+
+
 def for_noise(groups: Iterable[Group]) -> Needs:
     """Enough seeds to begin with."""
     trials = [trial for group in groups for trial in group.planned.values()]
@@ -75,42 +88,78 @@ def for_gaps(
     outcomes: Outcomes, rows: Counts, found: Comparisons, only_sensitive: bool = False
 ) -> Needs:
     """If a gap seems to pass the tolerance, seeds go to the pair that would show it most cheaply.
-    Otherwise they go to every pair that is not yet shown to be within the tolerance."""
-    gaps, tolerance = found.gaps, outcomes.tolerance
-    counts = np.append(outcomes.counts, 0)[rows]
-    # A pair can have fewer seeds in common than either trial has, as after a failure.
-    short = np.minimum(counts[:, :, None], counts[:, None, :]) - gaps.seeds
-    is_pinned = found.bounds()[0] >= (1 - NEAR) * tolerance
-    room = np.abs(found.mean - tolerance)
-    exact = np.where(
-        found.mean > tolerance, gaps.seeds_for(found.alpha, room), gaps.seeds_for(ALPHA, room)
-    )
-    room = np.maximum(room, LEAST_ROOM * tolerance)
-    chosen = (found.mean > tolerance) & (gaps.seeds >= FEWEST_SEEDS - 1)
-    if chosen.any():
-        cost = sum(np.maximum(exact - each, 1) for each in (counts[:, :, None], counts[:, None, :]))
-        order = np.argsort(np.where(chosen, cost, np.inf), axis=None, kind="stable")
-        chosen.flat[order[max(1, int((rows >= 0).sum()) // GROWTH) :]] = False
-        is_cheap = bool((exact <= np.maximum(2 * gaps.seeds, CHEAP_SEEDS))[chosen].any())
-        needed = gaps.seeds_for(found.alpha, room)
-        if is_pinned and found.at_most[chosen].max() <= (1 + NEAR) * tolerance and not is_cheap:
-            chosen = found.at_most > (1 + NEAR) * tolerance  # They keep it from being borderline.
-            chosen, needed = _through_hub(found, chosen, gaps.seeds_for(ALPHA, room))
+    Otherwise they go to every pair that is not yet shown to be within the tolerance, unless
+    `only_sensitive` says that this verdict is ruled out."""
+    tolerance, shared = outcomes.tolerance, found.gaps.seeds
+    counts = np.append(outcomes.counts, 0)[rows]  # An empty place gets the 0.
+    seems_beyond = (found.mean > tolerance) & (shared >= FEWEST_SEEDS - 1)
+    if seems_beyond.any():
+        choice = _to_show_sensitive(found, tolerance, seems_beyond, counts)
+    elif only_sensitive:
+        return Needs()
     else:
-        chosen = found.at_most > tolerance
-        is_cheap = bool((exact <= np.maximum(2 * gaps.seeds, CHEAP_SEEDS))[chosen].all())
-        chosen, needed = _through_hub(
-            found, chosen & (not only_sensitive), gaps.seeds_for(ALPHA, room)
-        )
-    soon = gaps.seeds + np.maximum(1, gaps.seeds // GROWTH)
-    needed = np.fmin(np.fmax(np.ceil(needed), np.maximum(soon, FEWEST_SEEDS)), limits.SEEDS)
-    step, total = (_by_trial(np.where(chosen, each + short, 0)) - counts for each in (soon, needed))
+        choice = _to_show_within(found, tolerance, tolerance)
+    if not choice.pairs.any():
+        return Needs()
+    # A pair can have fewer seeds in common than either trial has, as after a failure.
+    unshared = np.minimum(counts[:, :, None], counts[:, None, :]) - shared
+
+    def lacking(seeds: Counts | Floats) -> Floats:
+        """How many runs each trial lacks, for its chosen pairs to have these seeds in common."""
+        by_pair = np.where(choice.pairs, seeds + unshared, 0)
+        return np.asarray(np.maximum(by_pair.max(axis=1), by_pair.max(axis=2)) - counts)
+
+    soon = shared + np.maximum(1, shared // GROWTH)
+    in_all = np.fmin(np.fmax(np.ceil(choice.seeds), np.maximum(soon, FEWEST_SEEDS)), limits.SEEDS)
+    step, total = lacking(soon), lacking(in_all)
     # The other trials are listed too: an idle worker can train their next seeds.
     wanted = (
         (outcomes.trials[rows[at]], int(step[at]), int(total[at]))
         for at in zip(*np.nonzero(rows >= 0), strict=True)
     )
-    return _needs(wanted if chosen.any() else (), is_cheap)
+    return _needs(wanted, choice.is_cheap)
+
+
+def _to_show_sensitive(
+    found: Comparisons, tolerance: float, candidates: Flags, counts: Counts
+) -> _Choice:
+    """The candidates that need the fewest new runs: one for every `GROWTH` trials."""
+    seeds = _seeds_for_verdict(found, tolerance)
+    runs = np.maximum(seeds - counts[:, :, None], 1) + np.maximum(seeds - counts[:, None, :], 1)
+    places = np.flatnonzero(candidates)
+    cheapest = places[np.argsort(runs.flat[places], kind="stable")]
+    pairs = np.zeros_like(candidates)
+    pairs.flat[cheapest[: max(1, int(np.count_nonzero(counts)) // GROWTH)]] = True
+    is_cheap = bool(_are_cheap(found, seeds)[pairs].any())
+    low, high = float(found.bounds()[0]), float(found.at_most[pairs].max())
+    if is_borderline(low, high, tolerance) and not is_cheap:
+        # These pairs are pinned, so only the others can keep the effect from being borderline.
+        return _to_show_within(found, tolerance, (1 + NEAR) * tolerance)._replace(is_cheap=False)
+    return _Choice(pairs, found.gaps.seeds_for(found.alpha, _room(found, tolerance)), is_cheap)
+
+
+def _to_show_within(found: Comparisons, tolerance: float, limit: float) -> _Choice:
+    """Every pair whose upper bound is above `limit`."""
+    pairs = found.at_most > limit
+    is_cheap = bool(_are_cheap(found, _seeds_for_verdict(found, tolerance))[pairs].all())
+    seeds = found.gaps.seeds_for(ALPHA, _room(found, tolerance))
+    return _Choice(*_through_hub(found, pairs, seeds), is_cheap)
+
+
+def _seeds_for_verdict(found: Comparisons, tolerance: float) -> Floats:
+    """How many seeds would show on which side of the tolerance each gap is, if it stays as seen."""
+    distance = np.abs(found.mean - tolerance)
+    beyond, within = (found.gaps.seeds_for(alpha, distance) for alpha in (found.alpha, ALPHA))
+    return np.where(found.mean > tolerance, beyond, within)
+
+
+def _are_cheap(found: Comparisons, seeds: Floats) -> Flags:
+    return np.asarray(seeds <= np.maximum(2 * found.gaps.seeds, CHEAP_SEEDS))
+
+
+def _room(found: Comparisons, tolerance: float) -> Floats:
+    """How far each gap is taken to be from the tolerance, for the estimate of the runs to come."""
+    return np.asarray(np.maximum(np.abs(found.mean - tolerance), LEAST_ROOM * tolerance))
 
 
 def _through_hub(found: Comparisons, chosen: Flags, needed: Floats) -> tuple[Flags, Floats]:
@@ -126,10 +175,6 @@ def _through_hub(found: Comparisons, chosen: Flags, needed: Floats) -> tuple[Fla
         if not found.gaps.is_steady[leg]:
             needed[leg] = max(needed[leg], own)
     return chosen, needed
-
-
-def _by_trial(pairs: Floats) -> Floats:
-    return np.asarray(np.maximum(pairs.max(axis=1), pairs.max(axis=2)))
 
 
 def _step(seeds: int) -> int:

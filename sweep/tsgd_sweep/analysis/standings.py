@@ -1,6 +1,6 @@
 """Which trials and values are shown to be good or worse, and whether the best lies at an end."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -53,13 +53,17 @@ def add_standings(results: Results, parameter: str, effect: Effect) -> None:
     for place, row in enumerate(field.rows):
         places[outcomes.trials[row].point[parameter]].append(place)
     lacking = {v for group in found.groups for v in group.planned if v not in group.rows}
-    unsure = {v for group in found.groups for v in group.rows if v not in group.usable}
-    unsure = lacking | (set() if found.diverges else unsure)
+    diverged = {v for group in found.groups for v in group.rows if v not in group.usable}
+    unsure = lacking if found.diverges else lacking | diverged
+    everywhere = _feasible_everywhere(results, parameter)
     near = _near_by_mean(outcomes, field.rows)
     for level in effect.levels:
         mine = places[level.value]
+        # If the parameter changes nothing, a value is good wherever the best trial turns out to be,
+        # unless it is infeasible there.
+        is_harmless = effect.verdict == "insensitive" and level.value in everywhere
         standing: Standing = "open"
-        if effect.verdict == "insensitive" or (field.good[mine].any() and not lacking):
+        if is_harmless or (field.good[mine].any() and not lacking):
             standing = "good"
         elif field.worse[mine].all() and level.value not in unsure:
             standing = "worse"
@@ -72,6 +76,13 @@ def add_standings(results: Results, parameter: str, effect: Effect) -> None:
         others = [place for value, mine in places.items() if value != best for place in mine]
         if len(effect.levels) == len(values) and others and field.behind[others].all():
             effect.edge = edge_at(results, parameter, best, depth=0)
+
+
+def _feasible_everywhere(results: Results, parameter: str) -> set[Value]:
+    """The values that every group has a trial for."""
+    groups = contrast_of(results, parameter).groups
+    counts = Counter(value for group in groups for value in group.planned)
+    return {value for value, count in counts.items() if count == len(groups)}
 
 
 def edge_at(results: Results, name: str, best: Value, depth: int) -> Edge | None:

@@ -22,7 +22,7 @@ Basis = Literal[
     "some_diverged",
     "one_seed",  # Or several that gave identical curves.
     "one_value",
-    "incomplete",  # Some of its values have no result.
+    "incomplete",  # Some of its values have no result, or no seed in common.
     "descriptive",  # The design can describe the parameter, but not prove it harmless.
 ]
 
@@ -109,7 +109,7 @@ class Sensitivity(BaseModel):
     method: str
     tolerance: float
     planned: Aim | None = Field(default=None, description="If it was planned with another one")
-    held: Params = Field(default={}, description="Only trials with these values are compared")
+    held: Params = Field(default={}, description="The other parameters are compared only at these")
     settled: bool = Field(default=False, description="Every parameter is")
     more_runs: int | None = Field(default=None, description="About how many would settle them all")
     final: bool = Field(description="False while runs are still to come")

@@ -24,12 +24,13 @@ class Kind(NamedTuple):
     is_percent: bool = False  # It is written as a percentage, and its changes in points.
     is_log: bool = False  # It is drawn on a logarithmic axis.
 
-    def bounds_around(self, result: float) -> tuple[float, float]:
-        """What the metric cannot pass, given one result. One up to 1 is not a percentage."""
+    def bounds_around(self, lowest: float, highest: float) -> tuple[float, float]:
+        """What the metric cannot pass, given the range of its results. Results outside the kind's
+        bounds show that these do not apply, and results up to 1 are not percentages."""
         low, high = self.bounds
-        if not low <= result <= high:
+        if not low <= lowest <= highest <= high:
             return UNBOUNDED
-        return low, 1 if high == 100 and result <= 1 else high
+        return low, 1 if high == 100 and highest <= 1 else high
 
 
 KINDS: dict[KindName, Kind] = {

@@ -1,6 +1,8 @@
 """Verdicts are right whenever a sweep stops, and settling spends runs where they decide."""
 
+import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +11,10 @@ from scipy import special, stats
 
 from benchmarks import settling
 from tests.support.needs import need
+from tests.support.toy import assess, results_of
 from tsgd_sweep.analysis import spending
 from tsgd_sweep.analysis.gaps import Gaps
-from tsgd_sweep.analysis.sensitivity import sensitivity
+from tsgd_sweep.analysis.sensitivity import needs_of, sensitivity
 
 FIVE = {"x": [0, 1, 2, 3, 4]}
 
@@ -125,6 +128,45 @@ def test_divergence_that_strikes_all_values_alike_is_not_blamed_on_the_parameter
     ]
     assert sum(found.parameters["x"].verdict == "sensitive" for found in ends) <= 1
     assert all(found.settled for found in ends)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scale", [1e-300, 1e-170, 1e-99, 1, 1e300])
+def test_odd_results_give_finite_figures_and_intervals_around_their_means(scale):
+    random = np.random.default_rng(0)
+
+    def outcome(point, _):
+        value = float(scale * (point["x"] / 100 + random.normal(0, 0.01)))
+        return [value, None, "failed", "cancelled"][random.choice(4, p=chances)]
+
+    for chances in ([1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0.6, 0.1, 0.1, 0.2]):  # noqa: B007
+        for keys in ({"seeds": 1}, {"seeds": 2, "tolerance": 0}, {"seeds": 8}):
+            found = assess({"x": [0, 1, 2], "y": [0, 1]}, outcome, **keys)
+            json.dumps(found.model_dump(), allow_nan=False)
+            levels = [at for effect in found.parameters.values() for at in effect.levels if at.ci]
+            assert all(at.ci[0] <= at.mean <= at.ci[1] for at in levels)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "basis"),
+    [(lambda p, _: p["x"], "one_seed"), (lambda _, seed: seed % 2 or None, "some_diverged")],
+)
+def test_a_parameter_is_not_settled_while_a_value_has_never_been_trained(outcome, basis):
+    results = results_of(
+        {"x": [0, 1, 2]}, lambda p, seed: "cancelled" if p["x"] == 2 else outcome(p, seed), seeds=30
+    )
+    results = replace(results, history=lambda _: [])  # So seeds with equal results are identical.
+    effect = sensitivity(results).parameters["x"]
+    assert (effect.basis, effect.settled, list(needs_of(results).next)) == (basis, False, [2])
+
+
+def test_trials_with_no_seed_in_common_leave_the_effect_without_an_upper_bound():
+    def outcome(point, seed):
+        is_missing = point["x"] == 1 + seed % 2
+        return "failed" if is_missing else 0.5 + (seed * (1 + point["x"]) % 5) / 1e5
+
+    effect = assess({"x": [0, 1, 2]}, outcome, seeds=12).parameters["x"]
+    assert (effect.basis, effect.at_most) == ("incomplete", None)
 
 
 def test_replays_of_real_runs_end_with_the_tables_own_verdicts():
