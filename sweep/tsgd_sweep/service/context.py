@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
+from tsgd_sweep.contract.views import SweepState
 from tsgd_sweep.data.store import Datasets
+from tsgd_sweep.service import lifecycle
 from tsgd_sweep.service.monitoring import Monitoring
 from tsgd_sweep.service.store.database import Database
 from tsgd_sweep.service.store.run_files import RunFiles
@@ -30,3 +32,15 @@ class Part:
         self._settings, self._clock, self._lease = shared.settings, shared.clock, shared.lease
         self._database, self._datasets = shared.database, shared.datasets
         self._files, self._monitoring = shared.files, shared.monitoring
+
+    def _close(
+        self,
+        sweep_id: int,
+        state: SweepState,
+        reason: str | None = None,
+        generation: int | None = None,
+    ) -> None:
+        """`lifecycle.close`, in a transaction of its own."""
+        with self._database.write() as session:
+            removed = lifecycle.close(session, sweep_id, state, self._clock(), reason, generation)
+        self._files.remove_weights(removed)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, select
 
 from tsgd_sweep.contract.metrics import Question
 from tsgd_sweep.contract.views import Adjustment
@@ -36,8 +36,7 @@ class Control(Part):
             lifecycle.resume(session, sweep_id)
 
     def cancel(self, sweep_id: int) -> None:
-        with self._database.write() as session:
-            lifecycle.close(session, sweep_id, "cancelled", self._clock())
+        self._close(sweep_id, "cancelled")
 
     def retry(self, sweep_id: int) -> None:
         """Queue its failed and cancelled runs again. A diverged run is a result, and stays.
@@ -54,7 +53,9 @@ class Control(Part):
                 sweep.unsampled = (sweep.spec.trials or 0) - lifecycle.count_trials(
                     session, sweep_id
                 )
-            is_cut_short = sweep.spec.max_runs and sweep.state == "cancelled"
+            # Settling can be stopped between two decisions, with no run to queue again.
+            was_stopped = sweep.state == "cancelled" or sweep.error or sweep.note
+            is_cut_short = sweep.spec.max_runs and was_stopped
             if count or is_cut_short or (sweep.unsampled and sweep.finished_at):
                 self._check_budget_and_data(sweep)
                 sweep.awaits_data = awaited(sweep.spec)
@@ -93,8 +94,7 @@ class Control(Part):
         """Have the service add seeds until every parameter is settled, or it has `max_runs`."""
         with self._database.write() as session:
             sweep = lifecycle.lock_sweep(session, sweep_id)
-            counted = (RunRow.sweep_id == sweep_id) & (RunRow.state != "cancelled") & ~RunRow.spare
-            runs = session.scalar(select(func.count()).where(counted)) or 0
+            runs = lifecycle.count_budgeted_runs(session, sweep)
             if max_runs is None and (sweep.spec.max_runs or 0) > runs:
                 max_runs = sweep.spec.max_runs
             trials = lifecycle.count_trials(session, sweep_id)
@@ -115,22 +115,25 @@ class Control(Part):
             if metric.name != old.metric.name and not judgements:
                 raise Conflict("No run is complete yet. Wait for one, or submit the sweep again.")
         own = changes.model_dump(exclude_unset=True, exclude={*Question.model_fields})
+        may_rejudge = changes.metric or changes.goal or changes.summary
+        lock = lifecycle.lock_with_all_runs if may_rejudge else lifecycle.lock_sweep
         with self._database.write() as session:
-            sweep = lifecycle.lock_sweep(session, sweep_id)
+            sweep = lock(session, sweep_id)
             before = sweep.spec.metric
             sweep.spec = asking(sweep.spec, changes).model_copy(update=own)
             sweep.priority = sweep.spec.priority
-            if sweep.spec.metric != before:
-                rejudging.judge_again(
-                    session, sweep, judgements if sweep.spec.metric == metric else {}
-                )
+            if sweep.spec.metric == before:
+                return
+            removed = lifecycle.remove_spare_runs(session, sweep)  # They served another question.
+            rejudging.judge_again(session, sweep, judgements if sweep.spec.metric == metric else {})
+        self._files.remove_weights(removed)
 
     def delete(self, sweep_id: int) -> None:
         """Also deletes its study and files. Runs that reused its results have their own copies."""
         self.cancel(sweep_id)
         mine = RunRow.sweep_id == sweep_id
         with self._database.write() as session:
-            name = lifecycle.find_sweep(session, sweep_id).study_name
+            name = lifecycle.lock_with_all_runs(session, sweep_id).study_name
             self._database.upsert(session, DiscardedRow, {"name": name})
             kept = session.scalars(select(RunRow.id).where(mine, RunRow.has_weights)).all()
             session.execute(delete(RunRow).where(mine))

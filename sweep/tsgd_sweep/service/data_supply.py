@@ -63,11 +63,11 @@ class Supply(Part):
                 None,
                 f"The {name} that was added differs in size. Submit the sweep again.",
             )
-        if error or note != sweep.awaits_data:
+        if error:
+            self._close(sweep.id, "failed", error)
+        elif note != sweep.awaits_data:
             with self._database.write() as session:
-                if error:
-                    lifecycle.close(session, sweep.id, "failed", self._clock(), error)
-                elif (locked := lifecycle.lock_sweep(session, sweep.id)).spec == sweep.spec:
+                if (locked := lifecycle.lock_sweep(session, sweep.id)).spec == sweep.spec:
                     locked.spec, locked.awaits_data = spec, note
 
     def _download(self, name: str) -> _Download:

@@ -71,10 +71,16 @@ def history_of(session: Session, run_id: int) -> list[Record]:
 
 def stop_settling(session: Session, sweep: SweepRow, note: str | None) -> set[int]:
     """Removes its spare runs and ends its trials. Returns the removed runs that kept weights."""
-    spares = delete(RunRow).where(RunRow.sweep_id == sweep.id, RunRow.spare)
-    removed = session.execute(spares.returning(RunRow.id, RunRow.has_weights)).all()
+    removed = remove_spare_runs(session, sweep)
     sweep.runs_ahead, sweep.note = None, note
     _end_trials(session, sweep)
+    return removed
+
+
+def remove_spare_runs(session: Session, sweep: SweepRow) -> set[int]:
+    """Returns those that kept weights, for the caller to remove once it has committed."""
+    spares = delete(RunRow).where(RunRow.sweep_id == sweep.id, RunRow.spare)
+    removed = session.execute(spares.returning(RunRow.id, RunRow.has_weights)).all()
     return {run_id for run_id, has_weights in removed if has_weights}
 
 
@@ -213,7 +219,7 @@ def _end_trial(session: Session, trial: TrialRow) -> None:
 
 def hopeless(session: Session, sweep: SweepRow) -> str | None:
     """Why the sweep should stop, if its first runs all failed and none has a result."""
-    mine = RunRow.sweep_id == sweep.id
+    mine = (RunRow.sweep_id == sweep.id) & ~RunRow.spare
     if session.scalar(select(exists().where(mine, RunRow.has_result()))):
         return None
     # Each time that it is retried or extended, it gets as many more.
@@ -236,16 +242,15 @@ def close(
     now: datetime,
     reason: str | None = None,
     generation: int | None = None,
-) -> None:
+) -> set[int]:
     """End the sweep, and cancel whatever in it has not ended. With a `generation`, only if the
-    sweep has not been opened again since the caller decided to."""
+    sweep has not been opened again since the caller decided to. Returns as `stop_settling` does."""
     unfinished = (RunRow.sweep_id == sweep_id) & RunRow.state.in_(OPEN)
-    sweep = _lock_with_runs(session, sweep_id, unfinished)
+    sweep = _lock_with_runs(session, sweep_id, RunRow.state.in_(OPEN) | RunRow.spare)
     if sweep.finished_at or generation not in (None, sweep.generation):
-        return
+        return set()
     sweep.state, sweep.finished_at, sweep.unsampled = state, now, 0
-    sweep.runs_ahead = None
-    sweep.error, sweep.note = (reason, None) if state == "failed" else (None, reason)
+    sweep.error, note = (reason, None) if state == "failed" else (None, reason)
     session.execute(
         update(RunRow).where(unfinished).values(state="cancelled", finished_at=now, checkpoints=[])
     )
@@ -256,17 +261,23 @@ def close(
     )
     cancelled = {"state": "cancelled", "unsynced": TrialRow.number < (heard or 0)}
     session.execute(update(TrialRow).where(trials, TrialRow.state == "queued").values(cancelled))
-    _end_trials(session, sweep)
+    return stop_settling(session, sweep, note)
 
 
 def lock_with_unfinished_runs(session: Session, sweep_id: int) -> SweepRow:
-    return _lock_with_runs(session, sweep_id, (RunRow.sweep_id == sweep_id) & ~RunRow.has_result())
+    """A spare run is among them in any state, since it is yet to be asked for or removed."""
+    return _lock_with_runs(session, sweep_id, ~RunRow.has_result() | RunRow.spare)
+
+
+def lock_with_all_runs(session: Session, sweep_id: int) -> SweepRow:
+    """A worker that repeats a report locks its run, even if that has a result."""
+    return _lock_with_runs(session, sweep_id, true())
 
 
 def _lock_with_runs(session: Session, sweep_id: int, runs: ColumnElement[bool]) -> SweepRow:
     """A search can add a run until the sweep is locked. To wait for that run then could deadlock
     with its claim, so the locks are given up and taken again in order."""
-    ids = select(RunRow.id).where(runs).order_by(RunRow.id)
+    ids = select(RunRow.id).where(RunRow.sweep_id == sweep_id, runs).order_by(RunRow.id)
     while True:
         with session.begin_nested() as attempt:
             locked = set(session.scalars(ids.with_for_update()))
@@ -281,6 +292,9 @@ def reopen(session: Session, sweep: SweepRow) -> None:
     if sweep.finished_at:
         sweep.state, sweep.error, sweep.finished_at = "running", None, None
     sweep.note, sweep.runs_ahead = None, 0 if sweep.spec.max_runs else None
+    # The runs that a user adds or retries can pass the budget, which then grows to hold them.
+    if sweep.spec.max_runs and (runs := count_budgeted_runs(session, sweep)) > sweep.spec.max_runs:
+        sweep.spec = sweep.spec.model_copy(update={"max_runs": runs})
     started = (TrialRow.sweep_id == sweep.id) & (TrialRow.state != "queued")
     has_work = exists().where(RunRow.trial_id == TrialRow.id, RunRow.state.in_(OPEN))
     started &= true() if sweep.spec.max_runs else has_work
@@ -307,6 +321,12 @@ def is_done(session: Session, sweep: SweepRow) -> bool:
     """Whether every trial has ended, and Optuna knows it."""
     unsynced = exists().where(TrialRow.sweep_id == sweep.id, TrialRow.unsynced == true())
     return not has_work(session, sweep) and not session.scalar(select(unsynced))
+
+
+def count_budgeted_runs(session: Session, sweep: SweepRow) -> int:
+    """Those that count towards `max_runs`."""
+    counted = (RunRow.sweep_id == sweep.id) & (RunRow.state != "cancelled") & ~RunRow.spare
+    return session.scalar(select(func.count()).where(counted)) or 0
 
 
 def count_trials(session: Session, sweep_id: int) -> int:

@@ -99,10 +99,8 @@ class Upkeep(Part):
         for sweep, ending in zip(sweeps, endings, strict=True):
             if ending:
                 state, reason = ending
-                with suppress(NotFound), self._database.write() as session:
-                    lifecycle.close(
-                        session, sweep.id, state, self._clock(), reason, sweep.generation
-                    )
+                with suppress(NotFound):
+                    self._close(sweep.id, state, reason, sweep.generation)
                 log.info("Sweep %d %s. %s", sweep.id, state, reason or "")
 
     def _remove_checkpoints(self) -> None:

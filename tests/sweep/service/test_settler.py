@@ -1,20 +1,28 @@
 """The service settles a sweep in the same way, whatever its workers do."""
 
+import contextlib
 import itertools
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from sqlalchemy import select, text
 
 from benchmarks import settling
+from tests.support.desk import LEASE
 from tsgd_sweep.analysis.sensitivity import sensitivity
 from tsgd_sweep.contract.metrics import Question
 from tsgd_sweep.contract.views import Adjustment
 from tsgd_sweep.errors import Conflict, InvalidInput
+from tsgd_sweep.files import digest_of
 from tsgd_sweep.planning.spec_text import sweep_text
+from tsgd_sweep.service.queue import settler
+from tsgd_sweep.service.store.tables import RunRow, SweepRow
 
 FLAT = {"x": [0, 1, 2]}
 AUTO = {"seeds": "auto", "tolerance": 1}
+STEPS = 120
 
 
 def noise(x, seed):
@@ -97,6 +105,163 @@ def test_a_spare_run_waits_for_other_sweeps_and_stays_out_of_the_answer(desk):
     assert desk.sweep(sweep_id).best.value > -1
 
 
+def with_spare_run(desk, **keys):
+    """A sweep, the claims of its first runs, and that of a spare run."""
+    sweep_id = desk.submit(FLAT, **AUTO | keys)
+    *first, spare = (desk.claim() for _ in range(7))
+    return sweep_id, first, spare
+
+
+def test_a_spare_run_that_was_handed_back_still_waits_for_other_sweeps(desk):
+    sweep_id, _, spare = with_spare_run(desk, priority=5)
+    desk.report(spare, outcome="released")
+    other = desk.submit({"x": 7})
+    assert desk.claim().sweep_id == other
+    assert (desk.claim().run_id, desk.sweep(sweep_id).total_runs) == (spare.run_id, 7)
+
+
+@pytest.mark.parametrize("ending", ["cancel", "max_hours"])
+def test_a_sweep_that_is_stopped_between_decisions_keeps_no_spare_run_and_can_go_on(
+    desk, expected, ending, tmp_path
+):
+    sweep_id, first, spare = with_spare_run(desk, keep_weights=True, max_hours=1 / 3600)
+    (weights := tmp_path / "upload").write_bytes(b"weights")
+    desk.service.uploads.save_weights(spare.run_id, spare.token, digest_of(weights), ".pt", weights)
+    desk.pass_time(10, [*first, spare])
+    for claim in [spare, *first]:
+        desk.finish(claim, curve)
+    if ending == "cancel":
+        desk.service.control.cancel(sweep_id)
+    else:
+        desk.service.upkeep._close_sweeps()
+    assert [run.state for run in desk.runs(sweep_id)] == ["complete"] * 6
+    assert not list(tmp_path.glob("weights/*/*"))
+    desk.service.control.adjust(sweep_id, Adjustment(max_hours=None))
+    desk.service.control.retry(sweep_id)
+    desk.train(curve)
+    assert runs_of(desk, sweep_id) == expected
+
+
+def test_a_spare_run_neither_blocks_a_new_metric_nor_saves_a_sweep_that_only_fails(desk):
+    sweep_id, first, spare = with_spare_run(desk)
+    desk.finish(first[0], curve)
+    desk.finish(spare, lambda _: [{"loss": 0}])
+    desk.service.control.adjust(sweep_id, Adjustment(metric="cost", goal="minimize"))
+    desk.service.control.cancel(sweep_id)
+
+    sweep_id, first, spare = with_spare_run(desk)
+    desk.finish(spare, curve)
+    for claim in first[:5]:
+        desk.finish(claim, lambda _: [{"other": 1}])
+    desk.settle()
+    assert desk.sweep(sweep_id).state == "failed"
+
+
+def test_an_error_in_the_analysis_fails_its_sweep_and_holds_up_no_other(desk, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(settler, "needs_of", lambda _: 1 / 0)
+        by_claim, by_upkeep = (desk.submit(FLAT, **AUTO, priority=n) for n in (2, 1))
+        claims = [desk.claim() for _ in range(12)]
+        assert desk.claim() is None
+        other = desk.submit({"x": 7})
+        for claim in claims[:6]:
+            desk.finish(claim, curve)
+        desk.finish(desk.claim(), curve)
+        for claim in claims[6:]:
+            desk.finish(claim, curve)
+        desk.settle()
+    assert desk.sweep(other).state == "finished"
+    for sweep_id in (by_claim, by_upkeep):
+        assert desk.sweep(sweep_id).error.startswith("The analysis failed. ZeroDivisionError")
+    desk.service.control.retry(by_claim)
+    desk.train(curve)
+    assert answer(desk, by_claim).settled
+
+
+@pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
+@pytest.mark.parametrize("action", ["decide", "cancel", "adjust", "delete"])
+def test_a_run_with_a_result_is_locked_before_its_sweep(desk, action):
+    """A repeated report holds such a run, while the other reports of its batch need the sweep."""
+    sweep_id, first, spare = with_spare_run(desk)
+    for claim in [*first, spare]:
+        desk.finish(claim, curve)
+    control, database = desk.service.control, desk.service.database
+    act = {
+        "decide": desk.service.upkeep.tidy,
+        "cancel": lambda: control.cancel(sweep_id),
+        "adjust": lambda: control.adjust(sweep_id, Adjustment(summary="best")),
+        "delete": lambda: control.delete(sweep_id),
+    }[action]
+    held = first[0] if action in ("adjust", "delete") else spare
+    with ThreadPoolExecutor(1) as pool:
+        with database.write() as session:
+            session.get(RunRow, held.run_id, with_for_update=True)
+            acting = pool.submit(act)
+            blocked = text("SELECT count(*) FROM pg_locks WHERE NOT granted")
+            while not session.scalar(blocked):
+                assert not acting.done()
+            assert session.scalar(select(SweepRow.id).with_for_update(nowait=True)) == sweep_id
+        acting.result()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_whatever_users_and_workers_do_it_ends_settled_within_its_budget(desk, seed):
+    order, control, held = random.Random(seed), desk.service.control, []
+    sweep_id = desk.submit(FLAT, **AUTO, max_runs=10)
+
+    def take():
+        held.extend(filter(None, [desk.claim()]))
+
+    def report(**fields):
+        if held:
+            claim = held.pop(order.randrange(len(held)))
+            desk.report(claim, curve(claim), **fields)
+
+    actions = [
+        *[take] * 8,
+        *[lambda: report(outcome="complete")] * 6,
+        lambda: report(outcome="released"),
+        lambda: report(outcome="failed"),
+        lambda: desk.pass_time(LEASE + 20, held[1:]),
+        desk.service.upkeep.tidy,
+        lambda: control.pause(sweep_id),
+        *[lambda: control.resume(sweep_id)] * 3,
+        lambda: control.cancel(sweep_id),
+        lambda: control.retry(sweep_id),
+        lambda: control.settle(sweep_id, desk.sweep(sweep_id).max_runs + 2),
+        lambda: desk.extend(sweep_id, order.choice([b"seeds: 1", b"parameters: {x: [3]}"])),
+        lambda: control.adjust(sweep_id, Adjustment(summary=order.choice(["last", "best"]))),
+    ]
+    for _ in range(STEPS):
+        with contextlib.suppress(Conflict):
+            order.choice(actions)()
+        sweep, runs = desk.sweep(sweep_id), desk.runs(sweep_id)
+        asked = [run for run in runs if not run.spare and run.state != "cancelled"]
+        assert len(asked) <= sweep.max_runs
+        assert sweep.runs_ahead is not None or not any(run.spare for run in runs)
+        known = desk.service.results(sweep_id).trials
+        assert {run.id for trial in known for run in trial.runs} == {
+            run.id for run in runs if not run.spare
+        }
+    control.cancel(sweep_id)
+    control.adjust(sweep_id, Adjustment(summary="last"))
+    control.settle(sweep_id, 500)
+    desk.train(curve)
+    found, sweep = answer(desk, sweep_id), desk.sweep(sweep_id)
+    assert (sweep.state, sweep.note, found.settled) == ("finished", None, True)
+    assert sweep.best == found.best
+    means = [level.mean for level in found.parameters["x"].levels]
+    assert [trial.value for trial in desk.study(sweep_id).trials] == pytest.approx(means)
+
+
+def test_retrying_a_sweep_without_results_keeps_its_seeds_and_its_budget(desk):
+    sweep_id = desk.submit(FLAT, seeds=[7])
+    desk.service.control.settle(sweep_id, 4)
+    desk.service.control.cancel(sweep_id)
+    desk.service.control.retry(sweep_id)
+    assert (desk.sweep(sweep_id).seeds, desk.sweep(sweep_id).max_runs) == ([7], 4)
+
+
 def test_it_stops_at_its_budget_and_goes_on_when_asked(desk, expected):
     sweep_id = desk.submit(FLAT, **AUTO, max_runs=9)
     assert len(desk.train(curve)) == 9
@@ -144,6 +309,7 @@ def test_a_failed_seed_is_passed_over_and_a_trial_that_always_fails_is_given_up(
         "finished",
         *ending,
     )
+    assert str(sweep.note).startswith("None" if effect.settled else "Too many runs failed for x")
 
 
 def test_after_a_cancelled_start_the_true_best_is_found_on_later_seeds(desk):

@@ -64,7 +64,7 @@ class ResultReader:
             sweep = find_sweep(session, sweep_id)
             # Trials' parameters change only while none has a result. After that, only those of
             # new trials are read.
-            ended = (RunRow.sweep_id == sweep_id) & RunRow.has_result()
+            ended = (RunRow.sweep_id == sweep_id) & RunRow.has_result() & ~RunRow.spare
             if not session.scalar(select(exists().where(ended))):
                 configurations = {}
             new = select(TrialRow.id, TrialRow.number, TrialRow.point, TrialRow.params).where(

@@ -80,7 +80,8 @@ class Claims(Part):
         # Only a worker that nothing else needs trains a spare run.
         for sweep in (sweep for sweep in ready if sweep.runs_ahead is not None):
             with suppress(NotFound):
-                if self._settler.add_spare(sweep.id) and (claim := self._take(sweep, request)):
+                has_spare = self._settler.queue_spare(sweep.id)
+                if has_spare and (claim := self._take(sweep, request, spare=True)):
                     return ClaimReply(claim=claim)
         return ClaimReply(wait_seconds=self._idle_seconds(), more_coming=bool(sweeps))
 
@@ -113,7 +114,7 @@ class Claims(Part):
                 turn.release()
         return claim
 
-    def _take(self, sweep: SweepRow, request: ClaimRequest) -> Claim | None:
+    def _take(self, sweep: SweepRow, request: ClaimRequest, spare: bool = False) -> Claim | None:
         """Leases the sweep's next run. On the way it ends those that can reuse a result."""
         while True:
             now = self._clock()
@@ -121,7 +122,7 @@ class Claims(Part):
                 if session.scalar(select(RunRow.id).where(RunRow.lease_token == request.token)):
                     raise Unavailable("The same claim was being answered already. Repeat it.")
                 worker = session.get(WorkerRow, request.worker)
-                if not worker or (run := self._lease_next(session, sweep, request)) is None:
+                if not worker or (run := self._lease_next(session, sweep, request, spare)) is None:
                     return None
                 locked = lifecycle.start(session, run, now)
                 if locked.spec.lacks_code or not pinning.pin_precision(locked, worker):
@@ -136,10 +137,11 @@ class Claims(Part):
                     return self._claim_of(session, locked, run)
 
     def _lease_next(
-        self, session: Session, sweep: SweepRow, request: ClaimRequest
+        self, session: Session, sweep: SweepRow, request: ClaimRequest, spare: bool
     ) -> RunRow | None:
         waiting, twin = aliased(RunRow), aliased(RunRow)
         first = select(waiting.id).where(waiting.sweep_id == sweep.id, waiting.state == "queued")
+        first = first.where(waiting.spare == spare)
         if reuse.applies(sweep):  # If its twin is being trained now, it waits for that result.
             precision = session.get_one(WorkerRow, request.worker).precision
             training = (twin.fingerprint == waiting.fingerprint) & (twin.state == "running")
@@ -185,9 +187,8 @@ class Claims(Part):
             design = sampling.propose(sweep.spec, trials)
         except Exception as error:  # It is seeded, so it would fail again, and for every claim.
             log.exception("Sweep %d: its sampler failed.", sweep_id)
-            with self._database.write() as session:
-                cause = storable(f"The sampler failed. {type(error).__name__}: {error}")
-                lifecycle.close(session, sweep_id, "failed", self._clock(), cause)
+            cause = storable(f"The sampler failed. {type(error).__name__}: {error}")
+            self._close(sweep_id, "failed", cause)
             return False
         with self._database.write() as session:
             sweep = lifecycle.lock_sweep(session, sweep_id)

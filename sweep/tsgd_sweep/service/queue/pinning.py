@@ -34,8 +34,11 @@ def is_under_way(session: Session, sweep: SweepRow) -> bool:
 
 def on_present_code(spec: Spec, catalog: Catalog) -> Spec:
     """The same sweep file, checked again: the code may have other defaults now."""
-    present = design_of(sweep_text(spec).encode(), (), catalog.with_datasets(spec.datasets)).spec
-    return present.model_copy(update={"layout": spec.layout, "baseline": spec.baseline})
+    # As `seeds: auto`, it would lose the seeds that it was submitted or extended with.
+    text = sweep_text(spec.model_copy(update={"max_runs": None}))
+    present = design_of(text.encode(), (), catalog.with_datasets(spec.datasets)).spec
+    kept = {"layout": spec.layout, "baseline": spec.baseline, "max_runs": spec.max_runs}
+    return present.model_copy(update=kept)
 
 
 def start_again(session: Session, sweep: SweepRow, spec: Spec) -> None:

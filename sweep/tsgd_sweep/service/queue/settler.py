@@ -7,6 +7,7 @@ asked for are removed at the end.
 """
 
 import itertools
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -17,8 +18,9 @@ from sqlalchemy.orm import Session
 from tsgd_sweep import limits
 from tsgd_sweep.analysis.results import Results
 from tsgd_sweep.analysis.sensitivity import needs_of, unsettled
+from tsgd_sweep.contract.protocol import storable
 from tsgd_sweep.contract.views import OPEN
-from tsgd_sweep.errors import NotFound
+from tsgd_sweep.errors import NotFound, Unavailable
 from tsgd_sweep.service import enqueue, lifecycle
 from tsgd_sweep.service.context import Context, Part
 from tsgd_sweep.service.queries.reader import ResultReader
@@ -26,6 +28,8 @@ from tsgd_sweep.service.queue import reuse
 from tsgd_sweep.service.store.tables import RunRow, SweepRow, TrialRow
 
 SPARE_REACH = 2  # Spare runs take a trial to at most this many times the seeds that it should need.
+
+log = logging.getLogger(__name__)
 
 
 class Settler(Part):
@@ -50,47 +54,76 @@ class Settler(Part):
             if not session.scalar(is_due):
                 return False
         results = self._results(sweep_id)
-        needs, runs = needs_of(results), [run for trial in results.trials for run in trial.runs]
-        room = (results.spec.max_runs or 0) - sum(run.state != "cancelled" for run in runs)
-        wanted = list(itertools.islice(_next_runs(results, needs.next), max(0, room)))
+        states = Counter(run.state for trial in results.trials for run in trial.runs)
+        if any(states[state] for state in OPEN):
+            return True  # Runs have been added since, as by another thread's decision.
+        try:
+            needs = needs_of(results)
+        except Unavailable:
+            raise
+        except Exception as error:  # It would fail again, and hold up every claim and all upkeep.
+            log.exception("Sweep %d: its analysis failed.", sweep_id)
+            cause = storable(f"The analysis failed. {type(error).__name__}: {error}")
+            self._close(sweep_id, "failed", cause)
+            return False
+        room = max(0, (results.spec.max_runs or 0) - (states.total() - states["cancelled"]))
+        wanted = list(itertools.islice(_next_runs(results, needs.next), room))
         with self._database.write() as session:
             sweep = lifecycle.lock_with_unfinished_runs(session, sweep_id)
-            read = Counter(run.state for run in runs)
-            if not session.scalar(is_due) or (sweep.spec, _states(session, sweep)) != (
-                results.spec,
-                read,
-            ):
-                return True  # The sweep has changed since it was read.
+            is_as_read = sweep.spec == results.spec and _states(session, sweep) == states
+            if not is_as_read or not session.scalar(is_due):
+                return True
             if wanted:
                 enqueue.add_runs(session, sweep, wanted)
                 sweep.runs_ahead = max(0, min(room, needs.more_runs or 0) - len(wanted))
                 reuse.adopt_waiting(session, sweep, self._clock())
                 return True
-            names = ", ".join(map(results.labels.name, unsettled(results)))
-            note = f"It used its {sweep.spec.max_runs:,} runs before {names} could be settled."
-            removed = lifecycle.stop_settling(session, sweep, note if needs.next else None)
+            removed = lifecycle.stop_settling(session, sweep, _ending(results, states["failed"]))
         self._files.remove_weights(removed)
         return True
 
-    def add_spare(self, sweep_id: int) -> bool:
-        """Queues the next seed of the trial that is furthest from what it is expected to need."""
-        results = self._results(sweep_id)
-        if not (expected := needs_of(results).expected):
+    def queue_spare(self, sweep_id: int) -> bool:
+        """Whether the sweep has a spare run waiting. If none is, it queues the next seed of the
+        trial that is furthest from what it is expected to need."""
+        mine = RunRow.sweep_id == sweep_id
+        with self._database.read() as session:
+            if session.scalar(select(exists().where(mine, RunRow.state == "queued", RunRow.spare))):
+                return True
+        results, expected = self._results(sweep_id), {}
+        with suppress(Exception):  # If the analysis fails for the next decision too, that says why.
+            expected = dict(needs_of(results).expected)
+        if not expected:
             return False
         with self._database.read() as session:
             seeds = _seeds_by_trial(session, sweep_id)
         progress = {number: (len(seeds[number]) + 1) / max(1, n) for number, n in expected.items()}
-        number = min(progress, key=progress.__getitem__)
-        is_full = sum(map(len, seeds.values())) >= (results.spec.max_runs or 0)
-        if is_full or progress[number] > SPARE_REACH or len(seeds[number]) >= limits.SEEDS:
+        number, runs = min(progress, key=progress.__getitem__), sum(map(len, seeds.values()))
+        is_full = runs >= (results.spec.max_runs or 0) or len(seeds[number]) >= limits.SEEDS
+        if is_full or progress[number] > SPARE_REACH:
             return False
         seed = next(seed for seed in results.spec.seed_order() if seed not in seeds[number])
         with self._database.write() as session:
             sweep = lifecycle.lock_sweep(session, sweep_id)
             if sweep.runs_ahead is None or sweep.state not in OPEN:
                 return False
+            # Other claims may have added runs since they were counted.
+            if (session.scalar(select(func.count()).where(mine)) or 0) >= (
+                sweep.spec.max_runs or 0
+            ):
+                return False
             enqueue.add_spare_run(session, sweep, number, seed)
         return True
+
+
+def _ending(results: Results, failed: int) -> str | None:
+    """Why settling ends with a parameter open, if it does."""
+    if not (names := ", ".join(map(results.labels.name, unsettled(results)))):
+        return None
+    if needs_of(results).next:
+        return f"It used its {results.spec.max_runs:,} runs before {names} could be settled."
+    if failed:
+        return f"Too many runs failed for {names} to be settled. Fix the cause, and retry."
+    return f"More seeds cannot settle {names}."
 
 
 def _is_due() -> ColumnElement[bool]:

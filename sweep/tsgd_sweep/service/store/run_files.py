@@ -3,7 +3,7 @@
 import re
 import shutil
 import zipfile
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from pathlib import Path
 
 from tsgd_sweep.contract.protocol import Checkpoint
@@ -40,8 +40,8 @@ class RunFiles:
     def keep_weights(self, run_id: int, suffix: str, upload: Path) -> None:
         publish(upload, self._weights / f"{run_id}{suffix}")
 
-    def remove_weights(self, run_ids: Container[int]) -> None:
-        for path in self._weights.glob("*"):
+    def remove_weights(self, run_ids: Set[int]) -> None:
+        for path in self._weights.glob("*") if run_ids else ():
             if path.stem.isdecimal() and int(path.stem) in run_ids:
                 path.unlink(missing_ok=True)
 
