@@ -86,6 +86,8 @@ def _seen(found: Sensitivity, name: str, gap: float) -> str:
     amount = labels.change(gap, found.metric.name)
     if METHODS[found.method].shares == "sobol":
         return f"The typical change seen is {amount}."
+    if not gap:
+        return "No gap was seen."
     # A bin of a sampled range is named by its middle value.
     about = "about " if effect.is_binned else ""
     better, worse = (labels.value(name, end, digits=3) for end in (effect.better, effect.worse))

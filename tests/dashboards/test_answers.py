@@ -148,6 +148,12 @@ def test_results_have_the_digits_that_their_interval_supports():
     assert tables.levels(steady, "x").rows[0][1] == "50.000 ± 0.013"
 
 
+def test_results_at_the_limits_of_a_float_get_a_table_and_equal_ones_no_winner():
+    huge = results_of({"x": [0, 1]}, lambda _, seed: (-1) ** seed * 1.7e308, metric="loss")
+    assert tables.levels(huge, "x").rows[0][1] == "-5.66667e+307"
+    assert answers.explanation(sensitivity(huge), "x") == "No gap was seen."
+
+
 def test_a_best_loss_near_zero_does_not_make_the_tolerance_vanish():
     assert assess({"x": [1e-12, 2, 3]}, lambda p, _: p["x"], **LOSS).tolerance == pytest.approx(
         0.002

@@ -21,13 +21,15 @@ def mean_of(values: Sequence[float]) -> float:
 
 
 def margin_of(values: Sequence[float], alpha: float = ALPHA) -> float | None:
-    """Half the interval of the mean. One value has none, however often it is repeated."""
+    """Half the interval of the mean. One value has none, however often it is repeated, and nor
+    do values so far apart that it would overflow."""
     if len(set(values)) < 2:
         return None
     count = len(values)
     mean = mean_of(values)
     spread = math.hypot(*(value - mean for value in values)) / math.sqrt(count - 1)
-    return critical(count - 1, alpha) * spread / math.sqrt(count)
+    margin = critical(count - 1, alpha) * spread / math.sqrt(count)
+    return margin if math.isfinite(abs(mean) + 2 * margin) else None
 
 
 def interval_of(values: Sequence[float], alpha: float = ALPHA) -> Interval | None:

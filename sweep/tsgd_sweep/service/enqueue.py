@@ -44,7 +44,8 @@ def add_runs(session: Session, sweep: SweepRow, wanted: Sequence[tuple[int, int]
     counts from now on, and if it was cancelled it is queued again."""
     new, existing = _new_runs(session, sweep, wanted)
     for ids in (existing[start : start + IDS] for start in range(0, len(existing), IDS)):
-        session.execute(update(RunRow).where(RunRow.id.in_(ids)).values(spare=False))
+        # Only rows that change are touched: the caller has not locked the other runs with results.
+        session.execute(update(RunRow).where(RunRow.id.in_(ids), RunRow.spare).values(spare=False))
         lifecycle.requeue_runs(session, RunRow.id.in_(ids) & (RunRow.state == "cancelled"))
     if new:
         session.execute(insert(RunRow), new)

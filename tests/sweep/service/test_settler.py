@@ -23,6 +23,7 @@ from tsgd_sweep.service.store.tables import RunRow, SweepRow
 FLAT = {"x": [0, 1, 2]}
 AUTO = {"seeds": "auto", "tolerance": 1}
 STEPS = 120
+BLOCKED = text("SELECT count(*) FROM pg_locks WHERE NOT granted")
 
 
 def noise(x, seed):
@@ -197,11 +198,22 @@ def test_a_run_with_a_result_is_locked_before_its_sweep(desk, action):
         with database.write() as session:
             session.get(RunRow, held.run_id, with_for_update=True)
             acting = pool.submit(act)
-            blocked = text("SELECT count(*) FROM pg_locks WHERE NOT granted")
-            while not session.scalar(blocked):
+            while not session.scalar(BLOCKED):
                 assert not acting.done()
             assert session.scalar(select(SweepRow.id).with_for_update(nowait=True)) == sweep_id
         acting.result()
+
+
+@pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
+def test_adding_a_seed_does_not_wait_for_the_runs_that_settling_has_given_it(desk):
+    sweep_id = desk.submit(FLAT, **AUTO, max_runs=9)
+    desk.train(curve)
+    with ThreadPoolExecutor(1) as pool, desk.service.database.write() as session:
+        session.execute(select(RunRow.id).with_for_update())
+        extending = pool.submit(desk.extend, sweep_id, b"seeds: 2")
+        while not extending.done():
+            assert not session.scalar(BLOCKED)
+    assert desk.sweep(sweep_id).max_runs == 12
 
 
 @pytest.mark.parametrize("seed", range(3))
