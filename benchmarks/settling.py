@@ -119,7 +119,12 @@ CASES = {
     "Three values, one with a tail of bad runs": ([0, 0, -1], [0.33, 0.33, 1], 1),
     "An odd value with a tail of bad runs": ([0, 0, 0, 0, -1], [0.33] * 4 + [1], 1),
     "An odd value with a tail of good runs": ([0, 0, 0, 0, -1], [0.33] * 4 + [1], -1),
-    "An odd value with such a tail and ten times the noise": ([0, 0, 0, 0, -1], [0.1] * 4 + [1], 1),
+    "An odd value with a tail of bad runs and five times the noise": (
+        [0, 0, 0, 0, -1],
+        [0.2] * 4 + [1],
+        1,
+    ),
+    "The same with ten times the noise": ([0, 0, 0, 0, -1], [0.1] * 4 + [1], 1),
 }
 NOISES = (0.3, 0.7, 1.0, 1.5)
 

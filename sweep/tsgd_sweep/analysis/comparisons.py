@@ -12,6 +12,7 @@ from tsgd_sweep.analysis.intervals import ALPHA
 # The error allowed for `sensitive` is shared among at least this many comparisons. Few have no
 # slack for skewed noise.
 FEWEST_SHARES = 12
+NOISIER_LEG = 5  # Times the other leg's variance, for a pair to be compared through the hub.
 
 
 def alpha_for(comparisons: int) -> float:
@@ -36,7 +37,7 @@ class Comparisons:
     @functools.cached_property
     def hub(self) -> Counts:
         """In each group, the steady trial that has the most seeds."""
-        steady, compared = self.gaps.is_steady.sum(-1), (self.gaps.seeds > 1).sum(-1)
+        steady, compared = self.gaps.is_usual.sum(-1), (self.gaps.seeds > 1).sum(-1)
         seeds = np.where(2 * steady >= np.maximum(compared, 1), self.gaps.seeds.max(-1), 0)
         return np.asarray(seeds.argmax(-1))[..., None, None]
 
@@ -44,11 +45,11 @@ class Comparisons:
     def can_use_hub(self) -> Flags:
         """Pairs of an unsteady trial and a steady one. The hub can stand in for the steady one,
         so that only the hub must match the many seeds that the unsteady one needs."""
-        to_hub, from_hub = self.legs(self.gaps.is_steady)
+        to_hub, from_hub = self.legs(self.gaps.own_variance)
+        is_lopsided = np.maximum(to_hub, from_hub) > NOISIER_LEG * np.minimum(to_hub, from_hub)
+        is_lopsided &= np.not_equal(*self.legs(self.gaps.is_usual))
         has_legs = np.minimum(*self.legs(self.gaps.seeds)) > 1
-        return np.asarray(
-            (self.gaps.seeds > 1) & ~self.gaps.is_steady & (to_hub != from_hub) & has_legs
-        )
+        return np.asarray((self.gaps.seeds > 1) & is_lopsided & has_legs)
 
     @functools.cached_property
     def mean(self) -> Floats:
@@ -72,5 +73,5 @@ class Comparisons:
     @functools.cached_property
     def _uses_hub(self) -> Flags:
         to_hub, from_hub = self.legs(self.gaps.seeds)
-        unsteady_leg = np.where(self.legs(self.gaps.is_steady)[0], from_hub, to_hub)
+        unsteady_leg = np.where(self.legs(self.gaps.is_usual)[0], from_hub, to_hub)
         return self.can_use_hub & (unsteady_leg > self.gaps.seeds)

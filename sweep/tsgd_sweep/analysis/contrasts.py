@@ -78,7 +78,7 @@ def _contrast(results: Results, parameter: str) -> Contrast:
     tolerance = outcomes.tolerance
     verdict: Verdict = "inconclusive"
     basis: Basis = "difference"
-    needs = Needs()
+    needs, prices = Needs(), _prices(results, outcomes)[rows]
     if len({trial.point[parameter] for trial in results.trials}) < 2:
         basis = "one_value"
     elif all(len(group.rows) < 2 for group in groups):
@@ -91,9 +91,11 @@ def _contrast(results: Results, parameter: str) -> Contrast:
         verdict, basis = "sensitive", "divergence"
     elif mixed or (is_whole and not is_compared and outcomes.diverged.any()):
         basis = "some_diverged"
-        needs = for_divergence(mixed) | for_gaps(outcomes, rows, comparisons, only_sensitive=True)
+        needs = for_divergence(mixed) | for_gaps(
+            outcomes, rows, comparisons, prices, only_sensitive=True
+        )
     else:
-        needs = for_gaps(outcomes, rows, comparisons)
+        needs = for_gaps(outcomes, rows, comparisons, prices)
         is_pinned = (1 - NEAR) * tolerance <= low and high <= (1 + NEAR) * tolerance
         if not is_whole or _has_strangers(rows, comparisons):
             basis, needs = "incomplete", needs | for_noise(groups)
@@ -127,6 +129,15 @@ def _compare(
             low, float(Comparisons(Gaps.among(scores[None, _extremes(scores)]), alpha).bounds()[0])
         )
     return rows, comparisons, low, max(low, high)
+
+
+def _prices(results: Results, outcomes: Outcomes) -> Floats:
+    """What a run of each trial costs one parameter. A baseline's runs serve them all."""
+    baseline = results.spec.baseline.items()
+    shares = [
+        len(baseline) if baseline and baseline <= t.point.items() else 1 for t in outcomes.trials
+    ]
+    return 1 / np.array([*shares, 1])
 
 
 def _extremes(scores: Floats) -> Counts:

@@ -31,6 +31,7 @@ MOST_POOLED_DF = 50
 # upper bound allows for unseen variance of this many squared gaps, divided by the seeds.
 UNSEEN_TAIL = 8
 MOST_SKEW = 5
+MOST_CREDIT = 0.2  # The share by which skew in the harmless direction can narrow a bound.
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,9 @@ class Gaps:
 
     mean: Floats  # NaN for trials that are not compared.
     seeds: Counts
-    variance: Floats  # Of one seed's gap.
+    own_variance: Floats  # Of one seed's gap.
+    variance: Floats  # The same, pulled towards the pool.
     skew: Floats
-    is_steady: Flags
     is_usual: Flags
     pooled_df: Counts
     grain: Floats  # The smallest difference between two results.
@@ -69,9 +70,9 @@ class Gaps:
         return cls(
             mean=np.where(seeds > 0, mean, np.nan),
             seeds=seeds,
+            own_variance=own,
             variance=variance,
             skew=skew * own_share**1.5,
-            is_steady=is_steady,
             is_usual=is_usual,
             pooled_df=lent.astype(np.intp) * is_steady,
             grain=grain,
@@ -108,7 +109,8 @@ class Gaps:
         t, for_skew = _multipliers(alpha, count, long_tails)
         seeds = np.maximum(self.seeds, 2)
         lent = np.where(self.is_usual | (not long_tails), self.pooled_df, self.pooled_df > 0)
-        times = t[lent, seeds] + np.maximum(skew, 0) * for_skew[seeds]
+        plain = t[lent, seeds]
+        times = plain + np.maximum(skew * for_skew[seeds], -MOST_CREDIT * plain)
         # Results that come in coarse steps can give the same gap every time, and hide a step.
         # With two seeds that is common, and can hide ten.
         hidden = self.grain * (self.mean != 0) / (seeds - 1.9)

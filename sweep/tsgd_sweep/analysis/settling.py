@@ -72,7 +72,11 @@ def for_divergence(groups: Iterable[Group]) -> Needs:
 
 
 def for_gaps(
-    outcomes: Outcomes, rows: Counts, found: Comparisons, only_sensitive: bool = False
+    outcomes: Outcomes,
+    rows: Counts,
+    found: Comparisons,
+    prices: Floats,
+    only_sensitive: bool = False,
 ) -> Needs:
     """If a gap seems to pass the tolerance, seeds go to the pair that would show it most cheaply.
     Otherwise they go to every pair that is not yet shown to be within the tolerance."""
@@ -88,7 +92,8 @@ def for_gaps(
     room = np.maximum(room, LEAST_ROOM * tolerance)
     chosen = (found.mean > tolerance) & (gaps.seeds >= FEWEST_SEEDS - 1)
     if chosen.any():
-        cost = sum(np.maximum(exact - each, 1) for each in (counts[:, :, None], counts[:, None, :]))
+        sides = (np.s_[:, :, None], np.s_[:, None, :])
+        cost = sum(prices[side] * np.maximum(exact - counts[side], 1) for side in sides)
         order = np.argsort(np.where(chosen, cost, np.inf), axis=None, kind="stable")
         chosen.flat[order[max(1, int((rows >= 0).sum()) // GROWTH) :]] = False
         is_cheap = bool((exact <= np.maximum(2 * gaps.seeds, CHEAP_SEEDS))[chosen].any())
@@ -123,7 +128,7 @@ def _through_hub(found: Comparisons, chosen: Flags, needed: Floats) -> tuple[Fla
         is_first = to_hub[group, first, 0] >= from_hub[group, 0, second]
         leg = (group, first, hub) if is_first else (group, hub, second)
         chosen[leg] = True
-        if not found.gaps.is_steady[leg]:
+        if not found.gaps.is_usual[leg]:
             needed[leg] = max(needed[leg], own)
     return chosen, needed
 
