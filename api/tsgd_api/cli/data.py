@@ -22,7 +22,7 @@ from tsgd_sweep.contract.datasets import (
     ReadOptions,
     Target,
 )
-from tsgd_sweep.data.names import check_name, find_dataset
+from tsgd_sweep.data.names import check_name, dataset_name, find_dataset
 from tsgd_sweep.settings import load_settings
 
 if TYPE_CHECKING:
@@ -185,9 +185,9 @@ def list_datasets(
             datasets = Datasets(load_settings().home).described()
     if name:
         by_name = {dataset.name: dataset for dataset in datasets}
-        (print_json if as_json else _print_dataset)(
-            by_name[find_dataset(name, by_name, "name").name]
-        )
+        if dataset_name(name) not in by_name:
+            find_dataset(name, by_name, "name")  # It raises, and suggests a name.
+        (print_json if as_json else _print_dataset)(by_name[dataset_name(name)])
     elif as_json:
         print_json(datasets)
     else:

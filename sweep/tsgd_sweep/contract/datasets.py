@@ -10,7 +10,7 @@ Target = Literal["classes", "number"]
 Decimal = Literal["point", "comma"]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 ColumnType = Literal["number", "text", "date", "empty"]
-Role = Literal["label", "feature", "split", "left out"]
+Role = Literal["label", "feature", "split", "left out", "undecided"]
 
 
 class Dataset(BaseModel, frozen=True):
@@ -23,6 +23,7 @@ class Dataset(BaseModel, frozen=True):
     split_made: bool = Field(default=False, description="Its file had no test split")
     digest: Digest | None = Field(default=None, description="An added data set's SHA-256")
     from_columns: bool = Field(default=False, description="It was read from CSV, Excel or Parquet")
+    is_misnamed: bool = Field(default=False, description="It has a standard name, but other data")
     majority: float | None = Field(
         default=None, description="The largest class's share of the file's training rows"
     )
@@ -62,6 +63,9 @@ class ColumnView(BaseModel):
 
 class DatasetView(Dataset, frozen=True):
     nonzeros: int | None = Field(default=None, description="If it is sparse")
+    bare_digest: Digest | None = Field(
+        default=None, description="A table's SHA-256 without its features' names, as in 0.1.0"
+    )
     counts: list[ClassCount] = Field(default=[], description="In the order of the classes' numbers")
     notes: list[str] = Field(default=[], description="What was decided in reading it")
     columns: list[ColumnView] = Field(default=[], description="Of a CSV, Excel or Parquet file")

@@ -113,6 +113,17 @@ def save(arrays: Mapping[str, Rows], path: Path) -> None:
         np.savez(file, **flat)
 
 
+def restore(path: Path) -> Data:
+    """Reads the .npz of an added data set."""
+    with np.load(path) as stored:
+        arrays = with_sparse(dict(stored))
+    if arrays["y_train"].dtype.kind != "f":  # Labels that are 0, 1, … are their own names.
+        arrays.setdefault("classes", np.arange(int(arrays["y_train"].max()) + 1))
+    if "layout" in arrays:
+        arrays["features"] = LAYOUT.validate_json(arrays.pop("layout").tobytes()).features
+    return Data(**arrays)
+
+
 def with_sparse(arrays: dict[str, Rows]) -> dict[str, Rows]:
     """Joins the four stored parts of each sparse matrix again."""
     for name in ("x_train", "x_test"):

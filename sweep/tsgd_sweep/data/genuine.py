@@ -2,6 +2,7 @@
 something else under the paper's title."""
 
 import hashlib
+from collections.abc import Callable
 
 import numpy as np
 
@@ -19,7 +20,8 @@ FINGERPRINTS = {
 CHANNEL_MEANS = {"cifar100": (0.507075159237, 0.486548873315, 0.440917843367)}
 
 
-def check_genuine(dataset: Dataset, data: Data) -> None:
+def check_genuine(dataset: Dataset, read: Callable[[], Data]) -> None:
+    """`read` gives the data set's contents. It is called only if the sizes are right."""
     name = dataset.name
     if (standard := STANDARD_DATASETS.get(name)) is None:
         return
@@ -30,7 +32,7 @@ def check_genuine(dataset: Dataset, data: Data) -> None:
             f"with {standard.train:,} training and {standard.test:,} test images of shape "
             f"{standard.shape} in {standard.classes} classes. This data differs"
         )
-    elif not _has_contents(name, data):
+    elif not _has_contents(name, read()):
         fault = "and these images or their labels differ from it"
     else:
         return

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tsgd_sweep.data.arrays import LAYOUT, Data, with_sparse
+from tsgd_sweep.data.arrays import Data, restore
 from tsgd_sweep.data.names import STANDARD_DATASETS, find_dataset
 from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.errors import NotFound
@@ -16,15 +16,7 @@ def load(name: str, file: Path | None) -> Data:
     """Reads `file`. Without one, reads the digits or a data set that was added on this machine."""
     if file is None and name == "digits":
         return _digits()
-    if file is None:
-        file = _local_file(name)
-    with np.load(file) as stored:
-        arrays = with_sparse(dict(stored))
-    if arrays["y_train"].dtype.kind != "f":  # Labels that are 0, 1, … are their own names.
-        arrays.setdefault("classes", np.arange(int(arrays["y_train"].max()) + 1))
-    if "layout" in arrays:
-        arrays["features"] = LAYOUT.validate_json(arrays.pop("layout").tobytes()).features
-    return Data(**arrays)
+    return restore(file or _local_file(name))
 
 
 def _digits() -> Data:

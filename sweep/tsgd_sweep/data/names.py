@@ -47,4 +47,11 @@ def find_dataset(
             f"there is no data set {quoted(typed)}. {suggest(typed, datasets)} "
             "Add your own with: tsgd-sweep data add NAME PATH",
         )
-    return datasets[dataset_name(typed)]
+    if (found := datasets[dataset_name(typed)]).is_misnamed:
+        raise InvalidInput(
+            field,
+            f"the data that was added as {found.name} is not that standard data set. Use its new "
+            f"name, which 'tsgd-sweep data list' shows. To get the standard one back: "
+            f"tsgd-sweep data remove {found.name}",
+        )
+    return found

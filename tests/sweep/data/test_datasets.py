@@ -1,3 +1,4 @@
+import json
 import os
 
 import numpy as np
@@ -9,11 +10,12 @@ from tests.support.needs import real_data
 from tsgd_sweep.contract.datasets import Dataset
 from tsgd_sweep.data.arrays import Raw
 from tsgd_sweep.data.formats.reading import read
-from tsgd_sweep.data.genuine import CHANNEL_MEANS
+from tsgd_sweep.data.genuine import CHANNEL_MEANS, FINGERPRINTS, fingerprint
 from tsgd_sweep.data.loading import load
-from tsgd_sweep.data.names import STANDARD_DATASETS
+from tsgd_sweep.data.names import STANDARD_DATASETS, find_dataset
 from tsgd_sweep.data.splits import stratified_test
 from tsgd_sweep.data.store import Datasets
+from tsgd_sweep.data.tidying import tidy
 from tsgd_sweep.errors import Conflict, InvalidInput, NotFound
 from tsgd_sweep.service.data_supply import remove_dataset
 
@@ -190,6 +192,52 @@ def test_mnist_is_known_by_its_contents_in_any_order(tmp_path):
     assert Datasets(tmp_path).admit("mnist", Raw(backwards)).train == 60_000
     with pytest.raises(InvalidInput, match="these images or their labels differ"):
         Datasets(tmp_path).admit("mnist", Raw(backwards | {"y_test": arrays["y_test"]}))
+
+
+def as_in_release_0_1_0(home, name, raw):
+    """That release stored no features' names, and its index had fewer keys."""
+    view = Datasets(home).add(name, Raw(raw.arrays, raw.notes))
+    newer = {"from_columns", "is_misnamed", "majority", "test_majority", "columns", "bare_digest"}
+    (home / f"datasets/{name}.json").write_text(json.dumps(view.model_dump(exclude=newer)))
+    return view
+
+
+def test_other_data_that_took_a_standard_name_in_0_1_0_gets_a_name_of_its_own(desk, tmp_path):
+    add(tmp_path, CLEAN, "mnist")
+    stored = desk.submit({"dataset": "mnist"}, "image")
+    desk.train(lambda _: [{"test_accuracy": 0.5}])
+    taken = add(tmp_path, changed(images=lambda x: x // 2), "my_mnist")
+    old = as_in_release_0_1_0(tmp_path, "mnist", Raw(CLEAN))
+    with pytest.raises(InvalidInput, match="added as mnist is not that standard data set"):
+        desk.submit({"dataset": "MNIST"}, "image")
+    remove_dataset(desk.service.database, datasets := desk.service.datasets, "mnist")
+    digests = [datasets.all()[name].digest for name in ("mnist", "my_mnist", "my_my_mnist")]
+    assert digests == [None, taken.digest, old.digest]
+    desk.extend(stored, b"seeds: 1")
+    assert desk.claim().dataset.digest == old.digest
+
+
+@pytest.mark.parametrize("is_real", [True, False])
+def test_a_standard_data_set_from_0_1_0_is_known_by_its_contents(tmp_path, monkeypatch, is_real):
+    sizes = as_in_release_0_1_0(tmp_path, "mnist", Raw(CLEAN))
+    monkeypatch.setitem(STANDARD_DATASETS, "mnist", sizes)
+    real = tidy(Raw(CLEAN if is_real else changed(images=lambda x: x // 2)), None)
+    monkeypatch.setitem(FINGERPRINTS, "mnist", fingerprint(real))
+    known = Datasets(tmp_path).all()
+    assert known["mnist"].is_misnamed == ("my_mnist" in known) == (not is_real)
+    assert find_dataset("mnist" if is_real else "my_mnist", known).digest == sizes.digest
+
+
+@pytest.mark.parametrize("is_removed", [False, True])
+def test_a_csv_from_0_1_0_can_be_added_again_and_still_serves_its_sweeps(tmp_path, is_removed):
+    (file := tmp_path / "t.csv").write_text("a,b,label\n" + "1.5,red,x\n2,blue,y\n7,red,y\n" * 2)
+    old, datasets = as_in_release_0_1_0(tmp_path, "t", read(file)), Datasets(tmp_path)
+    content = datasets.file(old.digest).read_bytes()
+    assert (datasets.all()["t"].from_columns, datasets.all()["t"].majority) == (True, 2 / 3)
+    if is_removed:
+        datasets.remove("t", [])
+    assert datasets.admit("t", read(file)).columns
+    assert datasets.file(old.digest).read_bytes() == content
 
 
 def test_the_digits_majority_class_is_that_of_their_labels():
