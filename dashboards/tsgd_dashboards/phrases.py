@@ -98,7 +98,7 @@ def dataset(data: DatasetView) -> list[str]:
 
 
 def column_type(column: ColumnView) -> str:
-    if column.question:
+    if column.question and column.role != "undecided":
         return "in doubt"
     if column.type == "number":
         mark = "decimal comma" if column.decimal == "comma" else ""

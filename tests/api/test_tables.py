@@ -87,6 +87,17 @@ def test_the_page_shows_the_columns_takes_changes_and_asks_before_replacing(live
     assert [error for error in page.errors if "409" not in error] == []
 
 
+def test_the_page_lets_a_column_that_may_give_the_label_away_be_kept(live, page, tmp_path):
+    (path := tmp_path / "t.csv").write_text(
+        "age,label\n" + "".join(f"{20 + n // 2},{n // 20}\n" for n in range(40))
+    )
+    page.goto(f"{live.url}/data")
+    page.set_input_files("[name=file]", path)
+    expect(page.get_by_label("Role of age").locator(":checked")).to_have_text("undecided")
+    page.get_by_label("Role of age").select_option("feature")
+    expect(page.locator("#preview")).to_contain_text("40 rows of 1 feature;")
+
+
 def test_every_way_in_gives_the_same_data_set_and_replaces_none_unasked(live, table):
     options = {"label": "4", "decimal": "comma"}
     first = live.client.add_dataset("once", table, **options)

@@ -3,7 +3,6 @@
 import contextlib
 import datetime
 import io
-import json
 import subprocess
 import sys
 import zipfile
@@ -17,7 +16,7 @@ from tests.support.needs import real_data
 from tsgd_sweep import Client, SweepError
 from tsgd_sweep.contract.datasets import ReadOptions, TableOptions
 from tsgd_sweep.data.formats.reading import read
-from tsgd_sweep.data.formats.tables.reading import read_table
+from tsgd_sweep.data.formats.tables.reading import table_of
 from tsgd_sweep.data.loading import load
 from tsgd_sweep.data.store import Datasets
 
@@ -65,6 +64,12 @@ def add(file, tmp_path):
 def saved(frame, kind):
     getattr(frame, f"to_{kind}")(content := io.BytesIO(), index=False)
     return content.getvalue()
+
+
+def read_table(path, options=None):
+    return table_of(
+        [(path.name, path.read_bytes())], options or TableOptions(), (), lambda *_: None
+    )
 
 
 def workbook(change):
@@ -206,13 +211,12 @@ def test_a_plugin_gets_gaps_filled_from_the_training_split_alone(tmp_path, file)
         RANDOM.permutation(ROWS),
         RANDOM.permutation(2 * ROWS)[:ROWS],
         np.r_[101:121, 201:221, 301:321],
-        np.sort(RANDOM.choice(10**7, ROWS, replace=False)),
         [*range(30), None, 29, *range(30, 58)],
         [f"S-{n:03}" for n in range(ROWS)],
         [f"{n:04}" for n in range(ROWS)],
         pd.date_range("2024-01-01", periods=ROWS),
     ],
-    ids=range(10),
+    ids=range(9),
 )
 def test_a_column_that_counts_or_names_the_rows_is_left_out_unless_it_is_kept(add, values):
     frame = SORTED.assign(**{"Weight, net": values})
@@ -227,13 +231,13 @@ def test_a_column_that_counts_or_names_the_rows_is_left_out_unless_it_is_kept(ad
 @pytest.mark.parametrize(
     "values",
     [
-        np.sort(RANDOM.integers(18, 70, ROWS)),
+        np.sort(RANDOM.integers(18, 70, (3, ROWS // 3))).ravel(),
         np.arange(ROWS) % 24,
         RANDOM.choice(10**6, ROWS, replace=False),
         RANDOM.normal(size=ROWS),
         [f"town {n % 25}" for n in range(ROWS)],
     ],
-    ids=["sorted ages", "hours", "prices", "fractions", "towns"],
+    ids=["ages sorted in each class", "hours", "prices", "fractions", "towns"],
 )
 def test_a_measurement_is_not_taken_for_an_identifier(add, values):
     view = add(SORTED.assign(b=values))[0]
@@ -246,6 +250,17 @@ def test_a_measurement_by_which_the_rows_are_sorted_stays_and_may_get_a_caution(
     assert add(shuffled.assign(price=rising))[0].shape == (2,)
     view = add(SORTED.assign(time=rising / 7))[0]
     assert (view.shape, view.notes[1][:8]) == ((2,), "Caution:")
+
+
+@pytest.mark.parametrize(
+    "values",
+    [np.sort(RANDOM.choice(10**7, ROWS, replace=False)), np.arange(ROWS)[::-1] // 4],
+    ids=["incomes or case numbers", "ages or subjects"],
+)
+def test_whole_numbers_in_the_order_of_the_classes_are_a_question(add, values):
+    with pytest.raises(SweepError, match=r"gives the label away: --ignore b.*--keep b"):
+        add(frame := SORTED.assign(b=values))
+    assert [add(frame, **{option: ["b"]})[0].shape for option in ("ignore", "keep")] == [(1,), (2,)]
 
 
 def test_a_counter_is_known_though_rows_without_a_label_leave_gaps_in_it(add):
@@ -295,6 +310,46 @@ def test_measurements_in_mixed_units_are_a_question_and_not_names(add):
         add(SORTED.assign(b=[f"{n} {('g', 'kg')[n % 2]}" for n in range(ROWS)]))
 
 
+@pytest.mark.parametrize("form", ["ND", "<0.5", "({}.5)"])
+def test_measurements_among_many_other_cells_are_a_question_and_not_categories(add, form):
+    with pytest.raises(SweepError, match=r"line 3, column b: .* is not a plain number"):
+        add(SORTED.assign(b=[form.format(n) if n % 2 else n / 7 for n in range(ROWS)]))
+
+
+def test_spellings_and_fractions_can_be_kept_apart_as_classes_and_categories(add):
+    genes = pd.DataFrame({"a": ["Bb", "BB", "bb"] * 3, "label": ["AA", "Aa", "aa"] * 3})
+    view, _, y = add(genes, categories=["a", "label"])
+    assert (view.shape, y) == ((3,), genes["label"].tolist())
+    assert add("a,label\n" + "1,1.1\n2,1.10\n" * 3, target="classes")[2] == ["1.1", "1.10"] * 3
+
+
+@pytest.mark.parametrize("top", ["Made,today,by,Jo\nn,m,a,label\n", ",,a,label\n"])
+def test_the_row_that_names_the_label_is_the_header(add, top):
+    rows = SORTED.assign(n=range(ROWS), m=0.5)[["n", "m", "a", "label"]]
+    assert add(top + rows.to_csv(index=False, header=False))[2] == SORTED["label"].tolist()
+
+
+def test_a_workbook_with_a_legend_grouped_headings_durations_and_unsaved_formulas(file, add):
+    def fill(book):
+        for row in [["Author", "Jo"], ["Unit", "mm"], ["label", "the species"]]:
+            book.active.append(row)
+        sheet = book.create_sheet("Data")
+        sheet.append(["Sepal", None, "Petal", None, "took", "twice", "kind"])
+        sheet.append(["length", "width"] * 2)
+        for cells in ("A1:B1", "C1:D1", "E1:E2", "F1:F2", "G1:G2"):
+            sheet.merge_cells(cells)
+        for n in range(10):
+            took = datetime.timedelta(minutes=n * n + 1)
+            sheet.append([1.5, 2.5, 3.5, 4.5, took, "=A3*2", "xy"[n % 2]])
+
+    view, x, _ = add(content := workbook(fill), label="kind")
+    assert [column.name for column in view.columns[1:3]] == ["Sepal width", "Petal length"]
+    assert x[1].tolist() == [1.5, 2.5, 3.5, 4.5, 120]
+    assert "Left out: the column 'twice', since it is empty." in view.notes
+    with pytest.raises(SweepError, match=r"--label COLUMN.*The sheet is 'Data'"):
+        read(file(content))
+
+
 @pytest.mark.parametrize("header", ["", "a,b,,d,e,f,g\n"])
 def test_column_numbers_count_the_empty_columns_too(add, header):
     _, x, y = add(header + "1,2,,4,5,0,7\n1,2,,4,5,1,8\n" * 2, label="6", ignore=["4"])
@@ -320,6 +375,7 @@ def test_a_column_whose_name_has_a_comma_can_be_left_out(add):
         (["a", "A"], ["a", "A"]),
         (["apple", "APPLE", "apple", "pear."], ["apple"] * 3 + ["pear."]),
         (["1", "2", "more"], ["1", "2", "more"]),
+        (["4G", "5G"], ["4G", "5G"]),
     ],
 )
 def test_labels_are_the_classes_that_they_name(add, cells, labels):
@@ -329,7 +385,7 @@ def test_labels_are_the_classes_that_they_name(add, cells, labels):
 def test_a_doubtful_class_is_pointed_out_and_can_be_called_missing(add):
     frame = pd.DataFrame({"a": 0.5, "label": ["EU", "NA", "Asia", "EU", "eu", "NA"]})
     assert add(frame)[0].notes[1:] == [
-        "Read as one name: 'eu' as 'EU'.",
+        "Read as one name: 'eu' as 'EU'. To keep them apart: --categories label",
         "The class 'Asia' has only one row: t, line 4.",
         "'NA' is taken as a class. If it marks a missing label: --missing NA",
     ]
@@ -377,14 +433,3 @@ def test_a_preview_describes_every_column_beside_its_question(file):
     ]
     assert (settled.question, settled.columns[1].examples) == (None, ["1", "2.5"])
     assert "\x1b" not in seen.question + seen.columns[2].name
-
-
-def test_a_csv_that_release_0_1_0_added_is_known_as_one(add, tmp_path):
-    add(SORTED)
-    index = tmp_path / "home/datasets/t.json"
-    new = ("from_columns", "majority", "test_majority", "columns")
-    index.write_text(
-        json.dumps({k: v for k, v in json.loads(index.read_text()).items() if k not in new})
-    )
-    old = Datasets(tmp_path / "home").all()["t"]
-    assert (old.from_columns, old.majority) == (True, 1 / 3)

@@ -79,15 +79,18 @@ def plain_numbers(cells: Sequence[str]) -> Array | None:
     return None
 
 
-def categories_of(cells: Sequence[str], notes: list[str]) -> tuple[list[str], Array]:
-    """The different names, sorted, and each cell's index among them. Spellings that differ only
-    in case, spaces or a final full stop are one name, spelled as most cells have it."""
-    usual: dict[str, str] = {}
-    name_of = {
+def categories_of(
+    cells: Sequence[str], notes: list[str], is_exact: bool = False
+) -> tuple[list[str], Array]:
+    """The different names, sorted, and each cell's index among them. Unless `is_exact`, spellings
+    that differ only in case, spaces or a final full stop are one name, as most cells spell it."""
+
+    def key(cell: str) -> str:
         # The letters a and A do differ.
-        cell: usual.setdefault(folded(cell).rstrip(".") or cell if len(cell) > 1 else cell, cell)
-        for cell, _ in Counter(cells).most_common()
-    }
+        return cell if is_exact or len(cell) <= 1 else folded(cell).rstrip(".") or cell
+
+    usual: dict[str, str] = {}
+    name_of = {cell: usual.setdefault(key(cell), cell) for cell, _ in Counter(cells).most_common()}
     if merged := [f"{quoted(c)} as {quoted(name)}" for c, name in name_of.items() if c != name]:
         notes.append(f"Read as one name: {', '.join(merged[:5])}{', …' if merged[5:] else '.'}")
     names = sorted(usual.values(), key=lambda name: (name.lower(), name))

@@ -126,10 +126,8 @@ class Numerals:
         if all(map(DATE.fullmatch, counts)):
             return replace(self._column, type="date")
         odd = sum(count for cell, count in counts.items() if not numerals.is_number(cell))
-        measured = len(counts) > FEW_CODES and 2 * len(self._cells) < 3 * sum(
-            count for cell, count in counts.items() if numerals.WITH_UNIT.fullmatch(cell)
-        )
-        if odd >= len(self._cells) / 2 and not measured:
+        amounts = sum(bool(numerals.WITH_UNIT.fullmatch(c.strip("()<>≤≥~ "))) for c in counts)
+        if odd >= len(self._cells) / 2 and amounts <= max(FEW_CODES, len(counts) * 2 / 3):
             return self._column
         misfits = {
             mark: [n for n, cell in enumerate(self._cells) if not numerals.fits(cell, mark)]

@@ -8,7 +8,7 @@ from tsgd_sweep.contract.datasets import ColumnView, ReadOptions, Role, Target
 from tsgd_sweep.contract.parameters import parse_text
 from tsgd_sweep.data.arrays import Array, Feature, Layout, Raw
 from tsgd_sweep.data.formats.members import MemoryBudget
-from tsgd_sweep.data.formats.tables.columns import Column
+from tsgd_sweep.data.formats.tables.columns import FEW_CODES, Column
 from tsgd_sweep.data.formats.tables.identifiers import follows_the_classes, why_identifier
 from tsgd_sweep.data.formats.tables.numerals import CURRENCIES, NOT_A_NUMBER, written
 from tsgd_sweep.data.formats.tables.reading import Table
@@ -73,11 +73,10 @@ class _Encoder:
         features: list[Feature] = []
         for column in others:
             view = self._views[column.number]
-            if column.number in ignored or column.type == "empty":
-                view.role, view.reason = (
-                    "left out",
-                    "it is empty" if column.type == "empty" else "as asked",
-                )
+            if column.number in ignored:
+                view.role, view.reason = "left out", "as asked"
+            elif column.type == "empty":
+                self._left_out(column, "it is empty")
             if view.role != "feature":
                 continue
             try:
@@ -117,7 +116,7 @@ class _Encoder:
         unknown = np.arange(len(self._rows))
         if not (column := self._label_column()):
             return None, unknown
-        if column.odd_share > (0 if self._options.target == "classes" else FEW_WORDS):
+        if _are_names(column, self._options.target):
             column = column.as_text()
         view = self._views[column.number] = _view(column, "label")
         try:
@@ -137,7 +136,7 @@ class _Encoder:
             )
         if column.numbers is not None:
             return column, values[present]
-        names, places = categories_of(values[present].tolist(), self._notes)
+        names, places = self._categories(column, values[present])
         _, firsts, sizes = np.unique(places, return_index=True, return_counts=True)
         wheres = [self._table.place(row) for row in self._rows[firsts].tolist()]
         for name, where in zip(names, wheres, strict=True):
@@ -168,7 +167,7 @@ class _Encoder:
             InvalidInput(
                 table.sheets[0].file,
                 "say which column is the label, by name or by number: --label COLUMN. "
-                f"Its columns are {shown[:1000]}.",
+                f"Its columns are {shown[:1000]}. {' '.join(table.notes)}".rstrip(),
             )
         )
         return None
@@ -187,27 +186,29 @@ class _Encoder:
     def _leave_out(self, column: Column, values: Array, y: Array, training: Array) -> bool:
         """`values` are those of all rows, and `y` those of the rows with a label."""
         rows = training & _present(values)  # A test file may count its rows from 1 again.
+        dates = "it holds dates" if column.type == "date" else None
+        if reason := dates or why_identifier(column.heading, column.number, values[rows]):
+            self._left_out(column, reason, f" To use it: --keep {column.option}")
+            return True
         labelled = rows[self._rows]
-        follows = column.numbers is not None and follows_the_classes(
-            values[self._rows[labelled]], y[labelled]
-        )
-        reason = (
-            "it holds dates"
-            if column.type == "date"
-            else why_identifier(column.heading, column.number, values[rows], follows)
-        )
-        if reason:
-            view = self._views[column.number]
-            view.role, view.reason = "left out", reason
-            self._notes.append(
-                f"Left out: {_named(column)}, since {reason}. To use it: --keep {column.option}"
+        seen = values[self._rows[labelled]]
+        if column.numbers is not None and follows_the_classes(seen, y[labelled]):
+            doubt = (
+                f"the rows are in order of {_named(column)} and of their class. If it is a "
+                f"sample's number or time, it gives the label away: --ignore {column.option}"
             )
-        elif follows:
-            self._notes.append(
-                f"Caution: the rows are in order of {_named(column)} and of their class. If it is "
-                f"a sample's number or time, it gives the label away: --ignore {column.option}"
-            )
-        return bool(reason)
+            if (seen % 1 == 0).all():
+                self._views[column.number].role = "undecided"
+                raise InvalidInput(
+                    "features", f"{doubt}. If it is a measurement: --keep {column.option}"
+                )
+            self._notes.append(f"Caution: {doubt}")
+        return False
+
+    def _left_out(self, column: Column, reason: str, advice: str = "") -> None:
+        view = self._views[column.number]
+        view.role, view.reason = "left out", reason
+        self._notes.append(f"Left out: {_named(column)}, since {reason}.{advice}")
 
     def _encoded(self, column: Column, values: Array, forced: bool) -> tuple[Array, list[Feature]]:
         """Numbers stay one feature. Two categories become 0 and 1, and more a feature each."""
@@ -215,7 +216,7 @@ class _Encoder:
         view.missing = int((~_present(values)).sum())
         if column.numbers is not None:
             return values, [Feature(column.name)]
-        names, places = categories_of(values.tolist(), self._notes)
+        names, places = self._categories(column, values)
         fix = f"leave the column out: --ignore {column.option}"
         if len(names) > MOST_CATEGORIES and not forced:
             raise InvalidInput(
@@ -231,6 +232,12 @@ class _Encoder:
         block = (places[:, None] == np.array(used)).astype(np.float64)
         return block, [Feature(column.name, names[index]) for index in used]
 
+    def _categories(self, column: Column, texts: Array) -> tuple[list[str], Array]:
+        notes: list[str] = []
+        found = categories_of(texts.tolist(), notes, is_exact=column.number in self._forced)
+        self._notes += [f"{n} To keep them apart: --categories {column.option}" for n in notes]
+        return found
+
     def _note_gaps(self) -> None:
         features = [view for view in self.described() if view.role == "feature" and view.missing]
         for numeric, words in (
@@ -240,6 +247,17 @@ class _Encoder:
             if counts := [view.missing for view in features if (view.type == "number") == numeric]:
                 columns = f"{len(counts):,} column{'s' if counts[1:] else ''}"
                 self._notes.append(f"{words}: {sum(counts):,} in {columns}.")
+
+
+def _are_names(label: Column, target: Target | None) -> bool:
+    """Whether labels that look like numbers are the names of classes, such as 4G and 5G."""
+    if label.numbers is None:
+        return label.odd_share > (0 if target == "classes" else FEW_WORDS)
+    distinct = np.unique(label.numbers[_present(label.numbers)])
+    are_whole = bool((distinct % 1 == 0).all())
+    if target:
+        return target == "classes" and (bool(label.unit) or not are_whole)
+    return label.unit.isalpha() and are_whole and len(distinct) <= FEW_CODES
 
 
 def _named(column: Column) -> str:

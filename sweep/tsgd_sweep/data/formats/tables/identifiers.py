@@ -15,14 +15,12 @@ NEARLY_ALL = 0.95
 TELLING_REPEATS = 6  # A measurement that should have this many repeats hardly ever has none.
 
 
-def why_identifier(heading: str | None, number: int, values: Array, follows: bool) -> str | None:
-    """Says what makes a column an identifier. None of its `values` is missing. `follows` is what
-    `follows_the_classes` says of it."""
+def why_identifier(heading: str | None, number: int, values: Array) -> str | None:
+    """Says what makes a column an identifier. None of its `values` is missing."""
     if values.dtype.kind != "f":
         if len(set(values.tolist())) > max(2, len(values) // 2):
             return "it names the rows"
-    # Whole numbers that follow the classes are serial numbers, however uneven their steps.
-    elif len(values) >= FEWEST_ROWS and (values % 1 == 0).all() and (follows or _counts(values)):
+    elif len(values) >= FEWEST_ROWS and (values % 1 == 0).all() and _counts(values):
         return "it counts the rows"
     if heading is not None and (folded(heading) in HEADINGS or (number, heading) == (1, "")):
         return "its heading marks an identifier" if heading else "it is first, and has no heading"
@@ -43,9 +41,11 @@ def _counts(values: Array) -> bool:
 
 
 def follows_the_classes(values: Array, labels: Array) -> bool:
-    """Whether the values only rise or only fall, while the classes come one after another."""
-    steps = np.diff(values)
-    if len(values) < FEWEST_ROWS or not ((steps > 0).all() or (steps < 0).all()):
+    """Whether many different values never fall or never rise, while the classes come one after
+    another. Then the column alone tells the class."""
+    steps, classes = np.diff(values), len(np.unique(labels))
+    if np.count_nonzero(steps) + 1 < max(FEWEST_ROWS, 2 * classes):
         return False
     changes = np.count_nonzero(labels[1:] != labels[:-1])
-    return bool(0 < changes < min(2 * len(np.unique(labels)), len(values) / 4))
+    is_sorted = (steps >= 0).all() or (steps <= 0).all()
+    return bool(is_sorted and 0 < changes < min(2 * classes, len(values) / 4))

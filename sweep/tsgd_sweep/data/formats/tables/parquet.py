@@ -7,11 +7,9 @@ from pyarrow import types
 
 from tsgd_sweep.data.arrays import Array
 from tsgd_sweep.data.formats.members import MemoryBudget
-from tsgd_sweep.data.formats.tables.sheets import Sheet
+from tsgd_sweep.data.formats.tables.sheets import BYTES_A_CELL, Sheet
 from tsgd_sweep.data.formats.text import TEXT, normalized
 from tsgd_sweep.errors import InvalidInput, quoted
-
-BYTES_A_CELL = 16
 
 
 def read_parquet(file: str, content: bytes) -> Sheet:

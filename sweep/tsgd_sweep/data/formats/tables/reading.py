@@ -4,15 +4,12 @@ only when a file needs it."""
 import bisect
 import itertools
 from collections.abc import Collection, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
 from tsgd_sweep.contract.datasets import Decimal, TableOptions
 from tsgd_sweep.data.arrays import Array, Progress
-from tsgd_sweep.data.formats.members import MemoryBudget, members_of
 from tsgd_sweep.data.formats.tables.columns import Column, Numerals
 from tsgd_sweep.data.formats.tables.delimited import read_delimited
 from tsgd_sweep.data.formats.tables.numerals import written
@@ -51,22 +48,6 @@ class Table:
         return f"{sheet.place} {sheet.lines[row - starts[index]]}"
 
 
-def read_table(
-    source: Path,
-    options: TableOptions | None = None,
-    name: str | None = None,
-    expected: Collection[str] = (),
-) -> Table:
-    """Reads one file, which may be compressed. `name` is what messages call it. A row that holds
-    one of the `expected` headings is the header."""
-    with ExitStack() as stack:
-        members = members_of(source, name or source.name, stack, [])
-        if len(members) != 1:
-            raise InvalidInput(name or source.name, "expected one CSV, Excel or Parquet file.")
-        files = [(str(members[0]), members[0].read(MemoryBudget()))]
-    return table_of(files, options or TableOptions(), expected)
-
-
 def is_binary_table(content: bytes) -> bool:
     return content.startswith((PARQUET, *WORKBOOKS)) and b"\0" in content
 
@@ -75,9 +56,10 @@ def table_of(
     files: Sequence[tuple[str, bytes]],
     options: TableOptions,
     expected: Collection[str],
-    progress: Progress = lambda *_: None,
+    progress: Progress,
 ) -> Table:
-    """Reads files with the same columns, each given by its name and content, as one table."""
+    """Reads files with the same columns, each given by its name and content, as one table. A row
+    that holds one of the `expected` headings is the header."""
     expected = {folded(name) for name in expected if not name.isdecimal()}
     sheets = [_sheet(*file, options, expected, progress) for file in files]
     table = Table(sheets, _joined(sheets, options.missing))

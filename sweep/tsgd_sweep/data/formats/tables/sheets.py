@@ -15,8 +15,9 @@ from tsgd_sweep.data.formats.text import TEXT, folded
 from tsgd_sweep.errors import InvalidInput, quoted
 
 SAMPLE = 200
+BYTES_A_CELL = 16
 CELLS_AT_A_TIME = 10_000  # Few enough to stay in the cache, and out of the garbage collector's way.
-MOST_FOOTER_ROWS = 12
+MOST_MARGIN_ROWS = 12  # Of titles that look like data, and of a footer.
 SUMMARIES = {"total", "totals", "sum", "subtotal", "grand total", "average", "mean", "median"}
 # These could be somebody's name or state, so they count only beside one of the above.
 OTHER_SUMMARIES = {"sd", "std", "stdev", "se", "sem", "variance", "min", "max", "count", "n"}
@@ -62,6 +63,8 @@ def sheet_of(
     top = next(n for n, (_, row) in enumerate(sample) if _is_in_table(row, reach, usual))
     if top and len(sample[top - 1][1]) == width - 1 and any(map(is_number, sample[top][1])):
         sample[top := top - 1][1].insert(0, "")  # R writes no heading over the names of the rows.
+    if (named := _named_header(sample, expected, reach, usual)) is not None:
+        top = named
     top = 0 if options.start else top
     cells, lines, lengths = _rectangle(place, itertools.chain(sample[top:], rows), width)
     notes = [f"Left out: all above {place} {lines[0]}."] if top else []
@@ -92,6 +95,19 @@ def _is_in_table(row: list[str], reach: int, usual: int) -> bool:
     return len(row) >= reach and _filled(row) >= max(2, enough)
 
 
+def _named_header(
+    sample: Sequence[Row], expected: Collection[str], reach: int, usual: int
+) -> int | None:
+    """The row of words that holds an expected name. A name that recurs lower down may be a value,
+    but one in adjacent rows is a merged cell, and then the fullest row has the headings."""
+    named = [n for n, (_, row) in enumerate(sample) if any(folded(c) in expected for c in row)]
+    if not named or named[-1] > min(MOST_MARGIN_ROWS, named[0] + len(named) - 1):
+        return None
+    row = sample[top := max(named, key=lambda n: _filled(sample[n][1]))][1]
+    is_wide = len(row) >= reach and _filled(row) >= max(2, usual / 2)
+    return top if is_wide and not any(map(is_number, row)) else None
+
+
 def _rectangle(place: str, rows: Iterator[Row], width: int) -> tuple[Array, Array, Array]:
     """The cells, with each row's line and its length before it was padded."""
     parts, lines, lengths = [], [], []
@@ -117,7 +133,7 @@ def _ragged(where: str, length: int, width: int) -> InvalidInput:
 def _end(cells: Array) -> int:
     """How many rows come before any footer of totals, statistics or remarks."""
     end, is_footer = len(cells), False
-    for index in range(len(cells) - 1, max(1, len(cells) - 1 - MOST_FOOTER_ROWS), -1):
+    for index in range(len(cells) - 1, max(1, len(cells) - 1 - MOST_MARGIN_ROWS), -1):
         row = cells[index].tolist()
         word = [cell for cell in row if cell and not is_number(cell)][:2]
         marks = {folded(cell).rstrip(":") for cell in word if _is_alone(cells, row, cell)}

@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
+from datetime import timedelta
 from typing import Any
 
 from python_calamine import (
@@ -16,11 +17,11 @@ from python_calamine import (
 
 from tsgd_sweep.contract.datasets import TableOptions
 from tsgd_sweep.data.formats.members import DAMAGE, MemoryBudget
-from tsgd_sweep.data.formats.tables.sheets import Row, Sheet, sheet_of
+from tsgd_sweep.data.formats.tables.sheets import BYTES_A_CELL, Row, Sheet, sheet_of
 from tsgd_sweep.data.formats.text import find, normalized
 from tsgd_sweep.errors import InvalidInput, quoted
 
-BYTES_A_CELL = 16
+SMALL_SHEET = 0.2  # Sheets below this share of the largest one's cells are covers or legends.
 
 Merged = tuple[tuple[int, int], tuple[int, int]]  # The first and the last cell's row and column.
 
@@ -41,22 +42,24 @@ def read_workbook(
         names = book.sheet_names
         if options.sheet:
             wanted = [names[find(options.sheet, names, "sheet", "sheet")]]
-        for name in wanted:
-            page, merged = _page(book, name)
-            if page.end and page.height > 1 and page.width > 1:
-                break
-        else:
-            raise InvalidInput(file, f"no table was found. Its sheets are {quoted(names)}.")
+        pages = {name: _page(book, name) for name in wanted}
     except (CalamineError, *DAMAGE) as error:
         raise InvalidInput(file, f"it cannot be read as a workbook ({error}).") from None
-    room.take(BYTES_A_CELL * (page.end[0] + 1) * (page.end[1] + 1))
+    sizes = {n: p.height * p.width for n, (p, _) in pages.items() if min(p.height, p.width) > 1}
+    if not sizes:
+        raise InvalidInput(file, f"no table was found. Its sheets are {quoted(names)}.")
+    name = next(each for each in sizes if sizes[each] >= SMALL_SHEET * max(sizes.values()))
+    page, merged = pages[name]
+    last_row, last_column = page.end or (0, 0)
+    room.take(BYTES_A_CELL * (last_row + 1) * (last_column + 1))
     values = page.to_python(skip_empty_area=False)
     for (top, left), (bottom, _) in merged:
-        for row in values[top + 1 : bottom + 1] if left <= page.end[1] else ():
+        for row in values[top + 1 : bottom + 1] if left <= last_column else ():
             row[left] = values[top][left]  # A cell that is merged downwards is each row's.
     exact: set[int] = set()
     sheet = sheet_of(f"{file}, row", _rows(values, exact), options, expected)
     sheet.exact = exact
+    _name_by_groups(sheet.headings or [], values, merged, sheet.lines[0] - 1)
     if others := [other for other in shown if other != name]:
         sheet.notes.insert(
             0, f"The sheet is {quoted(name)}. For one of {quoted(others)}, give --sheet NAME."
@@ -72,11 +75,23 @@ def _page(book: CalamineWorkbook, name: str) -> tuple[CalamineSheet, list[Merged
     return page, page.merged_cell_ranges
 
 
+def _name_by_groups(
+    headings: list[str], values: Sequence[Sequence[Any]], merged: Sequence[Merged], first_row: int
+) -> None:
+    """A heading that stands twice is joined to the merged cell above it, as in Petal length."""
+    twice = {heading for heading in headings if heading and headings.count(heading) > 1}
+    for (top, left), (bottom, right) in merged:
+        for column in range(left, min(right + 1, len(headings))):
+            if bottom == first_row - 2 and headings[column] in twice:
+                headings[column] = f"{values[top][left]} {headings[column]}"
+
+
 def _rows(values: Sequence[Sequence[Any]], exact: set[int]) -> Iterator[Row]:
     """The rows as text. The columns that hold a fraction are added to `exact`."""
     for line, row in enumerate(values, 1):
         cells = []
-        for column, value in enumerate(row):
+        for column, cell in enumerate(row):
+            value = cell.total_seconds() if isinstance(cell, timedelta) else cell
             if type(value) is not float:
                 cells.append(normalized(str(value)).strip())
             elif value.is_integer():
