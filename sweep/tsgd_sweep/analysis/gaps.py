@@ -24,14 +24,15 @@ PAIRS = (-3, -2, -1)  # Group, first trial, second trial. Any axes before these 
 UNSTEADY = 12
 # Beyond this many times, it may be one value's tail that shows. The pool then cannot lower the
 # pair's variance, and lends its upper bound only one degree of freedom.
-UNUSUAL = 2.7
+UNUSUAL = 2.6
 POOL_WEIGHT = 6  # In seeds, against a steady pair's own variance.
 MOST_POOLED_DF = 50
+POOL_DOUBT = 8  # Divided by the seeds, the share by which a lower bound raises a pooled variance.
 # A few seeds often miss a tail of bad runs, and then show both a small gap and little noise. So an
 # upper bound allows for unseen variance of this many squared gaps, divided by the seeds.
 UNSEEN_TAIL = 8
 MOST_SKEW = 5
-MOST_CREDIT = 0.2  # The share by which skew in the harmless direction can narrow a bound.
+MOST_CREDIT = 0.15  # The share by which skew in the harmless direction can narrow a bound.
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,8 @@ class Gaps:
         variance = np.where(is_usual, blend, np.maximum(own, blend * is_steady))
         pairs = np.maximum((df > 0).sum(PAIRS, keepdims=True), 1)
         steady = np.maximum(is_steady.sum(PAIRS, keepdims=True), 1)
-        # The pool lends a pair the other contrasts' degrees of freedom, less half a contrast.
-        lent = np.clip(total * (contrasts / pairs - 1.5 / steady) + 1e-9, 0, MOST_POOLED_DF)
+        # The pool lends a pair the other contrasts' degrees of freedom, less a margin.
+        lent = np.clip(total * (contrasts / pairs - 1.6 / steady) + 1e-9, 0, MOST_POOLED_DF)
         own_share = np.divide(own, variance, out=np.zeros_like(own), where=variance > 0)
         return cls(
             mean=np.where(seeds > 0, mean, np.nan),
@@ -87,7 +88,7 @@ class Gaps:
 
     def at_least(self, alpha: float) -> Floats:
         """A pair that leans on the pool may be noisier than the others, and not show it yet."""
-        doubt = 1 + POOL_WEIGHT * (self.pooled_df > 0) / np.maximum(self.seeds, 1)
+        doubt = 1 + POOL_DOUBT * (self.pooled_df > 0) / np.maximum(self.seeds, 1)
         return self.mean - self._reach(alpha, -self.skew, self.variance * doubt, long_tails=False)
 
     def at_most(self, alpha: float, side: int = 1) -> Floats:
