@@ -75,13 +75,13 @@ def _contrast(results: Results, parameter: str) -> Contrast:
     seen = _evidence(outcomes, groups_of(results, parameter))
     if len({trial.point[parameter] for trial in results.trials}) < 2:
         return Contrast(**vars(seen), verdict="inconclusive", basis="one_value", needs=Needs())
-    verdict, basis, needs = _decide(outcomes, seen)
+    verdict, basis, needs = _decide(outcomes, seen, _prices(results, outcomes)[seen.rows])
     if verdict == "inconclusive" and (basis == "incomplete" or not _is_whole(seen.groups)):
         needs |= for_noise(seen.groups)  # A trial without a result could change the verdict.
     return Contrast(**vars(seen), verdict=verdict, basis=basis, needs=needs)
 
 
-def _decide(outcomes: Outcomes, seen: Evidence) -> tuple[Verdict, Basis, Needs]:
+def _decide(outcomes: Outcomes, seen: Evidence, prices: Floats) -> tuple[Verdict, Basis, Needs]:
     """The first rule that applies gives the verdict, and the seeds that would settle it."""
     tolerance, is_whole = outcomes.tolerance, _is_whole(seen.groups)
     if all(len(group.rows) < 2 for group in seen.groups):
@@ -95,9 +95,9 @@ def _decide(outcomes: Outcomes, seen: Evidence) -> tuple[Verdict, Basis, Needs]:
         return "sensitive", "divergence", Needs()
     all_diverged = is_whole and outcomes.diverged.any() and not seen.comparisons.gaps.seeds.any()
     if seen.mixed or all_diverged:
-        needs = for_gaps(outcomes, seen.rows, seen.comparisons, only_sensitive=True)
+        needs = for_gaps(outcomes, seen.rows, seen.comparisons, prices, only_sensitive=True)
         return "inconclusive", "some_diverged", for_divergence(seen.mixed) | needs
-    needs = for_gaps(outcomes, seen.rows, seen.comparisons)
+    needs = for_gaps(outcomes, seen.rows, seen.comparisons, prices)
     if not is_whole or _has_strangers(seen.rows, seen.comparisons):
         return "inconclusive", "incomplete", needs
     if seen.at_most <= tolerance:
@@ -147,6 +147,15 @@ def _compare(
         )
     # Nothing bounds the gap between two trials that have no seed in common.
     return rows, comparisons, low, math.inf if _has_strangers(rows, comparisons) else max(low, high)
+
+
+def _prices(results: Results, outcomes: Outcomes) -> Floats:
+    """What a run of each trial costs one parameter. A baseline's runs serve them all."""
+    baseline = results.spec.baseline.items()
+    shares = [
+        len(baseline) if baseline and baseline <= t.point.items() else 1 for t in outcomes.trials
+    ]
+    return 1 / np.array([*shares, 1])
 
 
 def _extremes(scores: Floats) -> Counts:

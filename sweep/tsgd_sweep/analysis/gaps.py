@@ -24,13 +24,15 @@ PAIRS = (-3, -2, -1)  # Group, first trial, second trial. Any axes before these 
 UNSTEADY = 12
 # Beyond this many times, it may be one value's tail that shows. The pool then cannot lower the
 # pair's variance, and lends its upper bound only one degree of freedom.
-UNUSUAL = 2.7
+UNUSUAL = 2.6
 POOL_WEIGHT = 6  # In seeds, against a steady pair's own variance.
 MOST_POOLED_DF = 50
+POOL_DOUBT = 8  # Divided by the seeds, the share by which a lower bound raises a pooled variance.
 # A few seeds often miss a tail of bad runs, and then show both a small gap and little noise. So an
 # upper bound allows for unseen variance of this many squared gaps, divided by the seeds.
 UNSEEN_TAIL = 8
 MOST_SKEW = 5
+MOST_CREDIT = 0.15  # The share by which skew in the harmless direction can narrow a bound.
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,9 @@ class Gaps:
 
     mean: Floats  # NaN for trials that are not compared.
     seeds: Counts
-    variance: Floats  # Of one seed's gap.
+    own_variance: Floats  # Of one seed's gap.
+    variance: Floats  # The same, pulled towards the pool.
     skew: Floats
-    is_steady: Flags
     is_usual: Flags
     pooled_df: Counts
     grain: Floats  # The smallest difference between two results.
@@ -63,15 +65,15 @@ class Gaps:
         variance = np.where(is_usual, blend, np.maximum(own, blend * is_steady))
         pairs = np.maximum((df > 0).sum(PAIRS, keepdims=True), 1)
         steady = np.maximum(is_steady.sum(PAIRS, keepdims=True), 1)
-        # The pool lends a pair the other contrasts' degrees of freedom, less half a contrast.
-        lent = np.clip(total * (contrasts / pairs - 1.5 / steady) + 1e-9, 0, MOST_POOLED_DF)
+        # The pool lends a pair the other contrasts' degrees of freedom, less a margin.
+        lent = np.clip(total * (contrasts / pairs - 1.6 / steady) + 1e-9, 0, MOST_POOLED_DF)
         own_share = np.divide(own, variance, out=np.zeros_like(own), where=variance > 0)
         return cls(
             mean=np.where(seeds > 0, mean, np.nan),
             seeds=seeds,
+            own_variance=own,
             variance=variance,
             skew=skew * own_share**1.5,
-            is_steady=is_steady,
             is_usual=is_usual,
             pooled_df=lent.astype(np.intp) * is_steady,
             grain=grain,
@@ -86,7 +88,7 @@ class Gaps:
 
     def at_least(self, alpha: float) -> Floats:
         """A pair that leans on the pool may be noisier than the others, and not show it yet."""
-        doubt = 1 + POOL_WEIGHT * (self.pooled_df > 0) / np.maximum(self.seeds, 1)
+        doubt = 1 + POOL_DOUBT * (self.pooled_df > 0) / np.maximum(self.seeds, 1)
         return self.mean - self._reach(alpha, -self.skew, self.variance * doubt, long_tails=False)
 
     def at_most(self, alpha: float, side: int = 1) -> Floats:
@@ -108,7 +110,8 @@ class Gaps:
         t, for_skew = _multipliers(alpha, count, long_tails)
         seeds = np.maximum(self.seeds, 2)
         lent = np.where(self.is_usual | (not long_tails), self.pooled_df, self.pooled_df > 0)
-        times = t[lent, seeds] + np.maximum(skew, 0) * for_skew[seeds]
+        plain = t[lent, seeds]
+        times = plain + np.maximum(skew * for_skew[seeds], -MOST_CREDIT * plain)
         # Results that come in coarse steps can give the same gap every time, and hide a step.
         # With two seeds that is common, and can hide ten.
         hidden = self.grain * (self.mean != 0) / (seeds - 1.9)

@@ -85,7 +85,11 @@ def for_divergence(groups: Iterable[Group]) -> Needs:
 
 
 def for_gaps(
-    outcomes: Outcomes, rows: Counts, found: Comparisons, only_sensitive: bool = False
+    outcomes: Outcomes,
+    rows: Counts,
+    found: Comparisons,
+    prices: Floats,
+    only_sensitive: bool = False,
 ) -> Needs:
     """If a gap seems to pass the tolerance, seeds go to the pair that would show it most cheaply.
     Otherwise they go to every pair that is not yet shown to be within the tolerance, unless
@@ -94,7 +98,7 @@ def for_gaps(
     counts = np.append(outcomes.counts, 0)[rows]  # An empty place gets the 0.
     seems_beyond = (found.mean > tolerance) & (shared >= FEWEST_SEEDS - 1)
     if seems_beyond.any():
-        choice = _to_show_sensitive(found, tolerance, seems_beyond, counts)
+        choice = _to_show_sensitive(found, tolerance, seems_beyond, counts, prices)
     elif only_sensitive:
         return Needs()
     else:
@@ -121,13 +125,14 @@ def for_gaps(
 
 
 def _to_show_sensitive(
-    found: Comparisons, tolerance: float, candidates: Flags, counts: Counts
+    found: Comparisons, tolerance: float, candidates: Flags, counts: Counts, prices: Floats
 ) -> _Choice:
-    """The candidates that need the fewest new runs: one for every `GROWTH` trials."""
+    """The candidates whose new runs cost least, at each trial's price: one for every `GROWTH` trials."""
     seeds = _seeds_for_verdict(found, tolerance)
-    runs = np.maximum(seeds - counts[:, :, None], 1) + np.maximum(seeds - counts[:, None, :], 1)
+    sides = (np.s_[:, :, None], np.s_[:, None, :])  # A pair's first trial, and its second.
+    first, second = (prices[side] * np.maximum(seeds - counts[side], 1) for side in sides)
     places = np.flatnonzero(candidates)
-    cheapest = places[np.argsort(runs.flat[places], kind="stable")]
+    cheapest = places[np.argsort((first + second).flat[places], kind="stable")]
     pairs = np.zeros_like(candidates)
     pairs.flat[cheapest[: max(1, int(np.count_nonzero(counts)) // GROWTH)]] = True
     is_cheap = bool(_are_cheap(found, seeds)[pairs].any())
@@ -172,7 +177,7 @@ def _through_hub(found: Comparisons, chosen: Flags, needed: Floats) -> tuple[Fla
         is_first = to_hub[group, first, 0] >= from_hub[group, 0, second]
         leg = (group, first, hub) if is_first else (group, hub, second)
         chosen[leg] = True
-        if not found.gaps.is_steady[leg]:
+        if not found.gaps.is_usual[leg]:
             needed[leg] = max(needed[leg], own)
     return chosen, needed
 
