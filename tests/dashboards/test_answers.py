@@ -152,6 +152,8 @@ def test_results_at_the_limits_of_a_float_get_a_table_and_equal_ones_no_winner()
     huge = results_of({"x": [0, 1]}, lambda _, seed: (-1) ** seed * 1.7e308, metric="loss")
     assert tables.levels(huge, "x").rows[0][1] == "-5.66667e+307"
     assert answers.explanation(sensitivity(huge), "x") == "No gap was seen."
+    grid = results_of({"x": [-1, 1], "y": [0, 1]}, lambda p, _: p["x"] * 1.7e308, metric="loss")
+    assert selection.draw(grid, "map")["data"][0]["text"][0] == ["-1.7e+308", "1.7e+308"]
 
 
 def test_a_best_loss_near_zero_does_not_make_the_tolerance_vanish():

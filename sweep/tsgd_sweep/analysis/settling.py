@@ -127,7 +127,7 @@ def for_gaps(
 def _to_show_sensitive(
     found: Comparisons, tolerance: float, candidates: Flags, counts: Counts, prices: Floats
 ) -> _Choice:
-    """The candidates whose new runs cost least, at each trial's price: one for every `GROWTH` trials."""
+    """The candidates whose new runs cost least: one for every `GROWTH` trials."""
     seeds = _seeds_for_verdict(found, tolerance)
     sides = (np.s_[:, :, None], np.s_[:, None, :])  # A pair's first trial, and its second.
     first, second = (prices[side] * np.maximum(seeds - counts[side], 1) for side in sides)

@@ -76,7 +76,7 @@ class Labels(BaseModel, frozen=True):
             return MISSING
         if (kind := self.kind(metric)).is_percent and abs(number) <= kind.bounds[1]:
             return f"{number:.2%}"
-        if not margin or not number:
+        if not margin or not number or math.isinf(margin):
             return _digits(number, 6)
         digits = math.floor(math.log10(abs(number))) - math.floor(math.log10(margin)) + 2
         return _digits(number, min(max(digits, 2), 12), zeros=True)
