@@ -155,7 +155,7 @@ def _prices(results: Results, outcomes: Outcomes) -> Floats:
     shares = [
         len(baseline) if baseline and baseline <= t.point.items() else 1 for t in outcomes.trials
     ]
-    return 1 / np.array([*shares, 1])
+    return np.reciprocal(np.array([*shares, 1], dtype=np.float64))
 
 
 def _extremes(scores: Floats) -> Counts:
