@@ -126,7 +126,7 @@ CASES = {
     ),
     "The same with ten times the noise": ([0, 0, 0, 0, -1], [0.1] * 4 + [1], 1),
 }
-NOISES = (0.3, 0.7, 1.0, 1.5)
+NOISES = (0.7, 1.0, 1.5)  # In tolerances. False "insensitive" is most common around these.
 
 
 def draw(
@@ -161,10 +161,11 @@ def stopped(scores: np.ndarray) -> tuple[float, float]:
 
 def print_errors(sweeps: int) -> None:
     print("Percent wrong: watched (sensitive, insensitive), then stopped (the same)")
-    for case in CASES:
-        random = np.random.default_rng(0)
+    for number, (case, (_, _, skew)) in enumerate(CASES.items()):
+        random = np.random.default_rng(number)
         rates = np.max([watched(draw(case, each, (sweeps, 100), random)) for each in NOISES], 0)
-        rates = [*rates, *stopped(draw(case, NOISES[1], (sweeps // 20, 1001), random))]
+        scores = draw(case, NOISES[-1] if skew else NOISES[0], (sweeps // 6, 1001), random)
+        rates = [*rates, *stopped(scores)]
         print(f"| {case} | {' | '.join(f'{100 * rate:.1f}' for rate in rates)} |", flush=True)
 
 
@@ -188,10 +189,10 @@ if __name__ == "__main__":
     replaying.add_argument("--metric", default="test_accuracy")
     replaying.add_argument("--tolerance", type=float, required=True)
     replaying.add_argument("--replays", type=int, default=200)
-    commands.add_parser("errors").add_argument("--sweeps", type=int, default=4000)
+    commands.add_parser("errors").add_argument("--sweeps", type=int, default=3000)
     given = parser.parse_args()
     if given.command == "replay":
         print(replay(given.table, given.metric, given.tolerance, given.replays))
     else:
         print_errors(given.sweeps)
-        print_divergence(given.sweeps // 20)
+        print_divergence(given.sweeps // 15)
