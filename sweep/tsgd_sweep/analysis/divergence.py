@@ -3,8 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from scipy.special import betaln, xlogy
+from scipy.special import bdtrc, betaln, xlogy
 
+from tsgd_sweep.analysis import spending
+from tsgd_sweep.analysis.gaps import Flags
 from tsgd_sweep.analysis.intervals import ALPHA
 
 ALWAYS = 0.75  # The prior chance that a value which diverges at all does so with every seed.
@@ -17,6 +19,16 @@ def depends_on_value(groups: Sequence[Sequence[tuple[int, int]]]) -> bool:
     it is repeated (Wasserman, Ramdas and Balakrishnan's universal inference).
     """
     return bool(groups) and sum(map(_evidence, groups)) / len(groups) >= 1 / ALPHA
+
+
+def splits_pairs(diverged: Flags) -> bool:
+    """The same for many pairs of trials, with the axes side, pair and seed. Where half of a pair's
+    runs diverged, chance alone seldom puts them all on one side."""
+    seeds, counts = diverged.shape[2], diverged.sum(axis=2)
+    halves = counts[0, counts.sum(axis=0) == seeds]
+    split = int(((halves == 0) | (halves == seeds)).sum())
+    chance = bdtrc(split - 1, len(halves), 2 / math.comb(2 * seeds, seeds)) if split else 1
+    return bool(chance < spending.levels(ALPHA, seeds)[seeds])
 
 
 def _evidence(counts: Sequence[tuple[int, int]]) -> float:

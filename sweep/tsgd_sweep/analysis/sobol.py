@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from tsgd_sweep.analysis import spending
+from tsgd_sweep.analysis.divergence import splits_pairs
 from tsgd_sweep.analysis.gaps import Flags, Floats
 from tsgd_sweep.analysis.intervals import ALPHA, interval_of
 from tsgd_sweep.analysis.outcomes import Outcomes, noise_variance
@@ -73,10 +74,9 @@ def _judge(
     effect.effect, effect.effect_ci = math.sqrt(max(0, squares.mean())), (low, high)
     effect.at_least, effect.at_most = low, high
     effect.verdict, effect.basis = "inconclusive", "difference"
-    always, never = diverged.all(axis=2), ~diverged.any(axis=2)
     if low > outcomes.tolerance:
         effect.verdict = "sensitive"
-    elif (always & np.flipud(never)).sum() > 1:
+    elif splits_pairs(diverged):
         effect.verdict, effect.basis = "sensitive", "divergence"
     elif (diverged[0] != diverged[1]).any() or diverged.all():
         effect.basis = "some_diverged"

@@ -76,7 +76,7 @@ def check(top: Branch, changes: Sequence[Change], catalog: Catalog) -> Spec:
     description = top.get("description", "")
     if isinstance(description, str):
         description = " ".join(description.split())
-    is_auto = isinstance(seeds := top.get("seeds"), str) and canonical(seeds) == budgets.AUTO
+    seeds, is_auto = _first_seeds(top.get("seeds", "1"))
 
     spec = Spec(
         name=get("name", TEXT, "") or "-".join([workload.name, *swept])[: limits.NAME_LENGTH],
@@ -84,7 +84,7 @@ def check(top: Branch, changes: Sequence[Change], catalog: Catalog) -> Spec:
         workload=workload,
         method=method,
         trials=trials,
-        seeds=[*budgets.FIRST_SEEDS] if is_auto else parse_seeds(top.get("seeds", "1")),
+        seeds=seeds,
         fixed=fixed,
         swept=swept,
         baseline={name: value for name, value in baseline.items() if name in swept},
@@ -251,6 +251,14 @@ def parse_max_runs(request: Branch) -> int | None:
     """Of a request to settle a sweep."""
     most: int | None = _value(branch(request, "settle", ("max_runs",)), "max_runs", TRIALS, None)
     return most
+
+
+def _first_seeds(tree: Tree) -> tuple[list[int], bool]:
+    """The seeds to start with, and whether they end in `auto`."""
+    *first, last = tree if isinstance(tree, list) and tree else [tree]
+    if not isinstance(last, str) or canonical(last) != budgets.AUTO:
+        return parse_seeds(tree), False
+    return parse_seeds(first) if first else [*budgets.FIRST_SEEDS], True
 
 
 def parse_seeds(tree: Tree) -> list[int]:

@@ -25,7 +25,7 @@ def sweep_text(spec: Spec) -> str:
         exclude_defaults=True,
     )
     given |= {"workload": spec.workload.name, "parameters": spec.fixed | swept}
-    given |= {"seeds": AUTO} if spec.max_runs else {}
+    given |= {"seeds": [*spec.seeds, AUTO]} if spec.max_runs else {}
     given["baseline"] = {name: held for name, held in spec.baseline.items() if held is not None}
     yaml, text = YAML(typ="safe", pure=True), io.StringIO()
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]

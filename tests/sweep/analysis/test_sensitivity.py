@@ -217,3 +217,14 @@ def test_an_unfinished_saltelli_design_claims_nothing():
         {"x": UNIT}, lambda p, _: "failed" if p["x"] > 0.9 else p["x"], method="saltelli", trials=16
     )
     assert (found.parameters["x"].effect, found.parameters["x"].basis) == (None, "incomplete")
+
+
+def test_divergence_at_random_is_not_blamed_on_a_parameter_of_a_saltelli_design():
+    random = np.random.default_rng(0)
+    found = assess(
+        {"x": UNIT}, lambda *_: random.choice([None, 0.9]), method="saltelli", trials=128
+    )
+    assert (found.parameters["x"].verdict, found.parameters["x"].basis) == (
+        "inconclusive",
+        "some_diverged",
+    )

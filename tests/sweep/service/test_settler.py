@@ -296,6 +296,8 @@ def test_a_cancelled_sweep_is_settled_with_the_seeds_that_it_had_planned(desk):
     assert answer(desk, sweep_id).settled
     assert [run.seed for run in desk.runs(sweep_id) if run.trial == 3][:4] == [7, 9, 8, 10]
     assert desk.sweep(sweep_id).runs["cancelled"] == 0
+    again = desk.sweep(desk.service.sweeps.rerun(sweep_id))
+    assert (again.seeds, again.max_runs) == ([7, 9], desk.sweep(sweep_id).max_runs)
 
 
 def test_a_new_value_and_more_seeds_are_settled_too(desk):
