@@ -1,6 +1,7 @@
 """A sweep's findings in plain words, for the page, the report and the terminal."""
 
 import itertools
+import math
 from collections.abc import Collection, Sequence
 
 from tsgd_dashboards import phrases
@@ -64,6 +65,8 @@ def explanation(found: Sensitivity, name: str) -> str:
     effect, words = found.parameters[name], []
     if effect.basis == "difference" and effect.verdict == "inconclusive":
         words.append("The effect may be within the tolerance or beyond it.")
+        if has_standings(found) and effect.at_most is None:
+            words.append("An upper bound needs three seeds at every value.")
     if effect.effect is not None:
         words.append(_seen(found, name, effect.effect))
     reason = REASONS.get(effect.basis, "").format(were=_diverged(found))
@@ -267,4 +270,10 @@ def overall(found: Sensitivity, swept: list[str]) -> list[str]:
     if found.diverged:
         share, were = found.diverged / found.runs, _diverged(found)
         line += f" {found.diverged} of {found.runs} runs {were} ({share:.0%})."
+    cleared = (each for each in found.parameters.values() if each.verdict == "insensitive")
+    if fewest := min((level.n for each in cleared for level in each.levels), default=0):
+        rate = math.ceil(100 * (1 - 0.05 ** (1 / fewest)))
+        line += (
+            f" With {fewest} runs at a value, divergence in under {rate}% of them can go unseen."
+        )
     return lines + ([line.strip()] if line else [])

@@ -24,13 +24,14 @@ PAIRS = (-3, -2, -1)  # Group, first trial, second trial. Any axes before these 
 UNSTEADY = 12
 # Beyond this many times, it may be one value's tail that shows. The pool then cannot lower the
 # pair's variance, and lends its upper bound only one degree of freedom.
-UNUSUAL = 2.6
+UNUSUAL = 2.2
 POOL_WEIGHT = 6  # In seeds, against a steady pair's own variance.
 MOST_POOLED_DF = 50
 POOL_DOUBT = 8  # Divided by the seeds, the share by which a lower bound raises a pooled variance.
 # A few seeds often miss a tail of bad runs, and then show both a small gap and little noise. So an
 # upper bound allows for unseen variance of this many squared gaps, divided by the seeds.
 UNSEEN_TAIL = 8
+SPENT_ON_NORMAL = 0.8  # Of an upper bound's error. The rest is kept for what the above miss.
 MOST_SKEW = 5
 MOST_CREDIT = 0.15  # The share by which skew in the harmless direction can narrow a bound.
 
@@ -94,7 +95,9 @@ class Gaps:
     def at_most(self, alpha: float, side: int = 1) -> Floats:
         """With the `side` -1, of how far the second trial is ahead of the first."""
         unseen = UNSEEN_TAIL * np.fmax(side * self.mean, 0) ** 2 / np.maximum(self.seeds, 1)
-        reach = self._reach(alpha, side * self.skew, self.variance + unseen, long_tails=True)
+        reach = self._reach(
+            SPENT_ON_NORMAL * alpha, side * self.skew, self.variance + unseen, long_tails=True
+        )
         return side * self.mean + np.where(self.seeds > 2, reach, np.inf)
 
     def seeds_for(self, alpha: float, room: Floats) -> Floats:
