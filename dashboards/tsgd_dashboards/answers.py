@@ -74,10 +74,15 @@ def explanation(found: Sensitivity, name: str) -> str:
         reason = "With identical seeds, this cannot be told from noise."
     words.insert(0 if effect.basis in ("borderline", "divergence") else len(words), reason)
     if effect.more_runs:
-        words.append(f"About {phrases.count(effect.more_runs, 'more run')} should settle it.")
+        words.append(f"Settling it takes {runs_to_settle(found, effect.more_runs)}.")
     elif effect.basis == "difference" and not effect.settled and METHODS[found.method].is_sampled:
         words.append("More trials would narrow it.")
     return " ".join(filter(None, words))
+
+
+def runs_to_settle(found: Sensitivity, runs: int) -> str:
+    """One seed says nothing of the noise, so only the first further runs are known."""
+    return f"{'about' if found.most_seeds > 1 else 'at least'} {phrases.count(runs, 'more run')}"
 
 
 def finding(found: Sensitivity, name: str) -> str:
@@ -95,7 +100,7 @@ def _seen(found: Sensitivity, name: str, gap: float) -> str:
     about = "about " if effect.is_binned else ""
     better, worse = (labels.value(name, end, digits=3) for end in (effect.better, effect.worse))
     where = f", at {labels.settings(effect.where, effect.where)}" if effect.where else ""
-    return f"The largest gap seen is {amount}: {about}{better} over {about}{worse}{where}."
+    return f"The largest gap seen is {amount}, with {about}{better} ahead of {about}{worse}{where}."
 
 
 def _diverged(found: Sensitivity) -> str:

@@ -111,8 +111,8 @@ def test_a_search_over_a_list_names_its_values_exactly():
         trials=30,
         **LOSS,
     )
-    assert ": 1 over 2." in answers.finding(found, "x")
-    assert ": about 0." in answers.finding(found, "y")
+    assert "with 1 ahead of 2." in answers.finding(found, "x")
+    assert "with about 0." in answers.finding(found, "y")
 
 
 def test_a_failed_seed_does_not_cost_the_best_trial_its_place():

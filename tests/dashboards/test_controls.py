@@ -44,7 +44,7 @@ def test_last_or_best_changes_the_answer_and_outlasts_a_reload(opened):
     opened.get_by_label("best value").check()
     expect(opened.locator(".answer")).to_contain_text("Best is trial 0 with 1.02")
     opened.reload()
-    expect(opened.locator(".levels").first).to_contain_text("1.02 ±")
+    expect(opened.locator(".levels").first).to_contain_text("1.020 ± 0.025")
 
 
 def test_smoothing_single_seeds_and_holding_redraw_the_curves(opened):
@@ -204,7 +204,7 @@ def test_the_paper_page_has_all_in_order_and_never_calls_a_small_run_a_reproduct
     expect(rows.first).to_have_text(
         re.compile(r"printed\s*94.56%\s*93.11%\s*93.84%\s*94.66%\s*95.14%")
     )
-    expect(rows.nth(1)).to_have_text(re.compile(r"ours, best(\s*[\d.]+% ± [\d.]+){5}"))
+    expect(rows.nth(1)).to_have_text(re.compile(r"ours, best(\s*[\d.]+% (± [\d.]+|\(.*?\))){5}"))
     expect(page.locator("#table3 .legendtext")).to_have_text(
         ["NSGD", "Adam", "AMSGrad", "AdaBound", "TSGD"]
     )

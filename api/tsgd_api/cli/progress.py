@@ -56,5 +56,5 @@ def print_sweep(
     # The command would settle the sweep's own question.
     is_asked_anew = any(given not in (None, []) for given in (question or {}).values())
     if found.final and found.more_runs and not is_asked_anew:
-        runs = phrases.count(found.more_runs, "more run")
-        typer.echo(f"To settle it, with about {runs}: tsgd-sweep settle {sweep.id}")
+        runs = answers.runs_to_settle(found, found.more_runs)
+        typer.echo(f"To settle it, with {runs}: tsgd-sweep settle {sweep.id}")

@@ -1,6 +1,6 @@
 // The part of the view that says what to judge by: metric, goal, summary and tolerance.
 const view = document.getElementById("view");
-const typed = document.getElementById("tolerance");
+const typed = document.getElementById("typed-tolerance");
 const QUESTION = ["metric", "goal", "summary", "tolerance"];
 
 /** Whether the reader asks something other than what the sweep has stored. */

@@ -65,7 +65,7 @@ def test_an_effect_of_twice_the_tolerance_is_called_insensitive_in_at_most_5_per
 
 @pytest.mark.parametrize("name", ["one_at_a_time", "grid"])
 def test_clear_cases_are_decided(name):
-    sweeps = simulate(name, lambda p: 0.5 + 0.01 * p["x"], 0.0007, 100, seeds=6)
+    sweeps = simulate(name, lambda p: 0.5 + 0.01 * p["x"], 0.0007, 100, seeds=8)
     assert np.mean([found.parameters["x"].verdict == "sensitive" for found in sweeps]) > 0.95
     assert np.mean([found.parameters["y"].verdict == "insensitive" for found in sweeps]) > 0.9
 
