@@ -103,6 +103,8 @@ def reads(watch: Stopwatch) -> None:
         watch(f"client.{name}()", functools.partial(getattr(client, name), 1))
     for name in ("refresh", "records", "dataframe", "sensitivity", "figures"):
         watch(f"sweep.{name}()", getattr(sweep, name))
+    watch("sweep.sensitivity(tolerance=…)", lambda: sweep.sensitivity(tolerance=0.02))
+    watch("sweep.sensitivity(summary=…)", lambda: sweep.sensitivity("best"))
     watch("sweep.wait()", lambda: sweep.wait(progress=False))
     watch("sweep.figure()", lambda: sweep.figure("test_accuracy_by_ur"))
     watch("sweep.export()", lambda: sweep.export(watch.site.folder / "saved"))
@@ -189,8 +191,12 @@ def changes(watch: Stopwatch, file: dict) -> None:
     watch("sweep.adjust()", lambda: fresh.adjust(priority=-1))
     watch.command("adjust", fresh.id + 1, "--priority=-1")
     watch.command("extend", fresh.id + 1, "--seeds=1")
+    if "trials" not in file:
+        watch("sweep.settle()", fresh.settle)
+        watch.command("settle", fresh.id + 1)
     watch.command("delete", fresh.id + 1, "--yes")
     first = client.sweep(1)
+    watch("sweep.adjust(summary=…)", lambda: first.adjust(summary="best"))
     watch("sweep.extend()", lambda: first.extend(seeds=1))
     work(watch)
     first.cancel()

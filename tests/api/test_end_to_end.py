@@ -69,11 +69,8 @@ def test_the_command_line_submits_waits_lists_and_shows(live):
         live.run("submit", "s.yaml", "--set", "seeds=3", "--wait", "--json").stdout
     )
     assert (submitted["state"], submitted["runs"]["complete"]) == ("finished", 6)
-    assert re.search(r"\[b\]x +finished +6/6 +1.667", live.run("list").stdout)
-    assert (
-        "x: sensitive\n  The largest gap, 1 over 2, is 3 "
-        in live.run("show", submitted["id"]).stdout
-    )
+    assert re.search(r"\[b\]x +finished +6/6 +1.66667", live.run("list").stdout)
+    assert "x: sensitive\n  Changes loss by at least 2." in live.run("show", submitted["id"]).stdout
     failing = ("--set=workload=trouble", "--set=parameters={kind: raise}", "--wait")
     assert live.run("submit", "s.yaml", *failing).returncode == 1
 

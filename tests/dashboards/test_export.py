@@ -54,7 +54,7 @@ def test_each_figure_is_saved_as_svg_and_png(folder):
 def test_the_report_opens_offline_with_its_figures(folder, page):
     page.context.set_offline(True)
     page.goto((folder / "report.html").as_uri())
-    expect(page.locator(".verdicts dt")).to_have_text(["label insensitive", "x sensitive"])
+    expect(page.locator(".verdicts dt")).to_contain_text(["label insensitive", "x sensitive"])
     expect(page.locator(".plot .gtitle")).to_have_count(len(list(folder.glob("figures/*.svg"))))
     assert (page.errors, page.urls) == ([], [(folder / "report.html").as_uri()])
 
