@@ -140,14 +140,15 @@ def _to_show_sensitive(
     if is_borderline(low, high, tolerance) and not is_cheap:
         # These pairs are pinned, so only the others can keep the effect from being borderline.
         return _to_show_within(found, tolerance, (1 + NEAR) * tolerance)._replace(is_cheap=False)
-    return _Choice(pairs, found.gaps.seeds_for(found.alpha, _room(found, tolerance)), is_cheap)
+    reach = found.gaps.mean - found.at_least
+    return _Choice(pairs, _expected(found, tolerance, found.alpha, reach), is_cheap)
 
 
 def _to_show_within(found: Comparisons, tolerance: float, limit: float) -> _Choice:
     """Every pair whose upper bound is above `limit`."""
     pairs = found.at_most > limit
     is_cheap = bool(_are_cheap(found, _seeds_for_verdict(found, tolerance))[pairs].all())
-    seeds = found.gaps.seeds_for(ALPHA, _room(found, tolerance))
+    seeds = _expected(found, tolerance, ALPHA, found.at_most - found.mean)
     return _Choice(*_through_hub(found, pairs, seeds), is_cheap)
 
 
@@ -162,9 +163,13 @@ def _are_cheap(found: Comparisons, seeds: Floats) -> Flags:
     return np.asarray(seeds <= np.maximum(2 * found.gaps.seeds, CHEAP_SEEDS))
 
 
-def _room(found: Comparisons, tolerance: float) -> Floats:
-    """How far each gap is taken to be from the tolerance, for the estimate of the runs to come."""
-    return np.asarray(np.maximum(np.abs(found.mean - tolerance), LEAST_ROOM * tolerance))
+def _expected(found: Comparisons, tolerance: float, alpha: float, reach: Floats) -> Floats:
+    """The seeds to announce. With few seeds, a bound is wider than its noise alone explains, and
+    its `reach` falls about in proportion to the seeds."""
+    room = np.maximum(np.abs(found.mean - tolerance), LEAST_ROOM * tolerance)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        scaled = found.gaps.seeds * np.fmin(reach / room, 2)
+    return np.asarray(np.fmax(found.gaps.seeds_for(alpha, room), scaled))
 
 
 def _through_hub(found: Comparisons, chosen: Flags, needed: Floats) -> tuple[Flags, Floats]:
