@@ -64,7 +64,7 @@ def test_the_commands_pause_resume_extend_watch_and_delete(live):
     assert command("adjust", sweep.id, "--priority", 3)["priority"] == 3
     assert command("resume", sweep.id)["state"] == "running"
     watched = live.run("watch", sweep.id)
-    assert (watched.returncode, "Best is trial 1 with 9900" in watched.stdout) == (0, True)
+    assert (watched.returncode, "Best is trial 1 with 9,900" in watched.stdout) == (0, True)
     assert live.client.run(run.id).details["began_at"] == str(reached)
     assert (live.client.run(run.id).attempts, live.history(run.id)) == (1, counted(1, 1, 99))
     assert live.run("delete", sweep.id, "--yes").returncode == 0

@@ -78,7 +78,7 @@ def test_the_form_explains_a_mistake_then_queues_a_preset_whose_page_has_the_fig
     for title in ("Test accuracy", "Train accuracy", "Train loss", "Schedules"):
         expect(page.get_by_text(f"{title} by transition", exact=True)).to_be_visible()
     expect(page.locator(".levels tbody tr").first).to_contain_text(
-        re.compile(r"1.00046062.*% ± ", re.S)
+        re.compile(r"1.00046062.*% [±(]", re.S)
     )
     page.locator("#runs").scroll_into_view_if_needed()
     expect(page.locator("#runs .state.complete")).to_have_count(18)

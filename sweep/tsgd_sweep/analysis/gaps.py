@@ -98,7 +98,9 @@ class Gaps:
         reach = self._reach(
             SPENT_ON_NORMAL * alpha, side * self.skew, self.variance + unseen, long_tails=True
         )
-        return side * self.mean + np.where(self.seeds > 2, reach, np.inf)
+        # Two seeds are enough only where several pairs show that a seed moves all trials alike.
+        is_exact = (self.pooled_df > 0) & (self.variance <= (1e-6 * self.grain) ** 2)
+        return side * self.mean + np.where((self.seeds > 2) | is_exact, reach, np.inf)
 
     def seeds_for(self, alpha: float, room: Floats) -> Floats:
         """About how many seeds bring a bound within `room` of the gap, if the variance holds."""
@@ -116,8 +118,8 @@ class Gaps:
         plain = t[lent, seeds]
         times = plain + np.maximum(skew * for_skew[seeds], -MOST_CREDIT * plain)
         # Results that come in coarse steps can give the same gap every time, and hide a step.
-        # With two seeds that is common, and can hide ten.
-        hidden = self.grain * (self.mean != 0) / (seeds - 1.9)
+        # With two seeds and no other pair to go by, that is common, and can hide ten.
+        hidden = self.grain * (self.mean != 0) / (seeds - 1.9 + self.pooled_df)
         reach = np.maximum(times * np.sqrt(variance / seeds), hidden)
         return np.where(self.seeds > 1, reach, np.inf)
 

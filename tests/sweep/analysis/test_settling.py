@@ -56,9 +56,10 @@ def test_a_reader_who_looks_after_every_seed_is_misled_at_most_5_percent_each_wa
     assert max(settling.watched(scores)) <= 0.05
 
 
-def test_results_in_steps_as_large_as_the_tolerance_mislead_no_more_often():
+@pytest.mark.parametrize("case", ["Two values", "Two ends, and three values between"])
+def test_results_in_steps_as_large_as_the_tolerance_mislead_no_more_often(case):
     random = np.random.default_rng(0)
-    scores = settling.draw("Two values", 0.7, (1500, 20), random)
+    scores = settling.draw(case, 0.7, (1500, 20), random)
     assert max(settling.watched(np.floor(scores + random.random(scores.shape)))) <= 0.05
 
 
