@@ -38,7 +38,7 @@ PAPER = Case("cifar10", 50_000, epochs=6)
 MNIST = Case("mnist", 60_000, epochs=3, model="fcnn", batch_size=100)
 # On the CPU too, each epoch ends in a short batch.
 NARROW = Case("cifar10", 10_320, epochs=1, width=16)
-# A run of the demo, at its default values.
+# The demo's model and data, for a little longer than its runs.
 DEMO = Case("digits", 1_280, epochs=16, width=16)
 CASES = {
     "cpu": {
