@@ -76,7 +76,11 @@ class Stopwatch:
 def reads(watch: Stopwatch) -> None:
     client = watch.site.client
     sweep = client.sweep(1)
-    values = {"{name}": sweep.figures(), "{metric}": ["test_accuracy?sweep=1"]}
+    values = {
+        "{name}": sweep.figures(),
+        "comparison/{metric}": ["comparison/test_accuracy?sweep=1"],
+    }
+    values["{metric}"] = ["test_accuracy"]
     for template, methods in client.request("GET", "/openapi.json").json()["paths"].items():
         route = template.replace("{sweep_id}", "1").replace("{run_id}", "1")
         if "get" not in methods or "{digest}" in route or route.endswith(("/events", "/weights")):

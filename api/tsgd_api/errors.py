@@ -43,7 +43,11 @@ async def _handle(request: Request, error: Exception) -> Response:
         case RequestValidationError():
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"][1:] or first["loc"]))
-            return problem(request, 422, f"{place}: {first['msg']}.")
+            is_unknown = first["type"] == "extra_forbidden"
+            cause = (
+                "this key is unknown. /docs lists the known ones" if is_unknown else first["msg"]
+            )
+            return problem(request, 422, f"{place}: {cause}.")
         case HTTPException():
             reply = problem(request, error.status_code, error.detail)
             reply.headers.update(error.headers or {})

@@ -1,14 +1,15 @@
 """Reads `Results` from the database. A new record costs the same however many runs have ended."""
 
 import functools
-import itertools
 import json
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from cachetools import LRUCache
+from pydantic_core import from_json
 from sqlalchemy import Text, bindparam, cast, exists, select
+from sqlalchemy.orm import Session
 
 from tsgd_sweep.analysis.results import Results, RunResult, TrialResult
 from tsgd_sweep.contract.metrics import Metric, Record
@@ -19,7 +20,6 @@ from tsgd_sweep.service.store.database import Database
 from tsgd_sweep.service.store.tables import RecordRow, RunRow, SweepRow, TrialRow
 
 RUN_RESULT = [getattr(RunRow, name) for name in RunResult.__slots__]
-RUNS_AT_A_TIME = 200
 Configurations = dict[int, tuple[int, Params, Params]]  # Number, point and params, by trial id.
 
 
@@ -52,12 +52,9 @@ class ResultReader:
 
     def records_as_text(self, run_ids: Iterable[int]) -> Iterator[list[dict[str, str | None]]]:
         """Each run's records, with their numbers left as they are written."""
-        stored = select(cast(RecordRow.metrics, Text)).order_by(RecordRow.position)
-        query = stored.where(RecordRow.run_id == bindparam("run"))
         with self._database.read() as session:
-            for run_id in run_ids:
-                texts = session.connection().scalars(query, {"run": run_id}).all()
-                yield json.loads(f"[{','.join(texts)}]", parse_float=str, parse_int=str)
+            for text in _histories_as_json(session, run_ids):
+                yield json.loads(text, parse_float=str, parse_int=str)
 
     def _load(self, sweep_id: int, configurations: Configurations) -> Results:
         with self._database.read() as session:
@@ -87,14 +84,8 @@ class ResultReader:
         with self._judging, self._database.read() as session:
             known = self._judged.setdefault((sweep_id, metric), {})
             new = [run_id for run_id in session.scalars(mine) if run_id not in known]
-            for start in range(0, len(new), RUNS_AT_A_TIME):
-                ids = new[start : start + RUNS_AT_A_TIME]
-                records = select(RecordRow.run_id, RecordRow.metrics).where(
-                    RecordRow.run_id.in_(ids)
-                )
-                rows = session.execute(records.order_by(RecordRow.run_id, RecordRow.position))
-                for run_id, own in itertools.groupby(rows, lambda row: row.run_id):
-                    known[run_id] = spec.judge([row.metrics for row in own], metric)
+            for run_id, text in zip(new, _histories_as_json(session, new), strict=True):
+                known[run_id] = spec.judge(from_json(text), metric)
             return {run_id: judgement for run_id, judgement in known.items() if judgement}
 
     def _history_of(self, run: RunResult) -> Sequence[Record]:
@@ -103,3 +94,11 @@ class ResultReader:
     def _history(self, run_id: int) -> Sequence[Record]:
         with self._database.read() as session:
             return history_of(session, run_id)
+
+
+def _histories_as_json(session: Session, run_ids: Iterable[int]) -> Iterator[str]:
+    """Parsing a run's records at once is several times as fast as parsing each."""
+    stored = select(cast(RecordRow.metrics, Text)).order_by(RecordRow.position)
+    query = stored.where(RecordRow.run_id == bindparam("run"))
+    for run_id in run_ids:
+        yield f"[{','.join(session.connection().scalars(query, {'run': run_id}).all())}]"
