@@ -229,13 +229,13 @@ def _asked(found: Sensitivity, planned: Aim) -> str:
     metric = planned.metric
     was = f"the {metric.summary} {phrases.metric_in_sentence(metric.name)}"
     if metric.name == found.metric.name and metric.goal != found.metric.goal:
-        was += f", to {metric.goal} it"
+        was += f" (to {metric.goal})"
     tolerance = "the default tolerance"
     if planned.tolerance is not None:
         tolerance = f"a tolerance of {found.labels.change(planned.tolerance, metric.name)}"
     return (
-        f"This is another question than the sweep was planned with: {was}, with {tolerance}. "
-        "Say so if you report it."
+        f"The question has been changed. The sweep was planned with {was} and {tolerance}. "
+        "Say so if you report this answer."
     )
 
 
@@ -249,9 +249,13 @@ def overall(found: Sensitivity, swept: list[str]) -> list[str]:
         if found.best.test_value is not None:
             tested = found.labels.result(found.best.test_value, metric, found.seed_noise)
             line += f" On the test set, which played no part in the choice, it has {tested}."
+        if found.seeds < found.most_seeds:
+            line += " Trials are ranked on the seeds that they share, not by their own means."
         if found.tied:
             some = ", ".join(map(str, found.tied[:8])) + (", …" if found.tied[8:] else "")
-            line += f" {phrases.count(len(found.tied), 'other')} cannot be told from it ({some})."
+            line += (
+                f" {phrases.count(len(found.tied), 'other')} cannot be told from the best ({some})."
+            )
         elif found.seed_noise is not None and found.compared > 1:
             line += " The other trials with a mean are shown to be behind it."
         if found.compared < found.trials:
@@ -276,9 +280,9 @@ def overall(found: Sensitivity, swept: list[str]) -> list[str]:
         share, were = found.diverged / found.runs, _diverged(found)
         line += f" {found.diverged} of {found.runs} runs {were} ({share:.0%})."
     cleared = (each for each in found.parameters.values() if each.verdict == "insensitive")
-    if fewest := min((level.n for each in cleared for level in each.levels), default=0):
+    runs = min((level.n for each in cleared for level in each.levels), default=0)
+    if fewest := min(runs, found.most_seeds):  # In a grid, a value has several runs of each seed.
         rate = math.ceil(100 * (1 - 0.05 ** (1 / fewest)))
-        line += (
-            f" With {fewest} runs at a value, divergence in under {rate}% of them can go unseen."
-        )
+        line += f" With {fewest} seeds at a value, divergence in under {rate}% of its runs"
+        line += " can go unseen."
     return lines + ([line.strip()] if line else [])

@@ -185,5 +185,5 @@ def test_an_insensitive_verdict_says_how_rare_a_failure_it_could_have_missed():
     """Ten seeds miss a rate of 25% more often than 1 time in 20, and a rate of 26% less often."""
     found = assess({"x": [0, 1]}, lambda _, seed: 0.9 + seed / 1e4, seeds=10)
     assert (
-        "With 10 runs at a value, divergence in under 26% of" in answers.overall(found, ["x"])[-1]
+        "With 10 seeds at a value, divergence in under 26% of" in answers.overall(found, ["x"])[-1]
     )

@@ -137,7 +137,7 @@ def test_a_tolerance_in_points_reaches_the_answer_the_address_and_the_exports(li
     assert "tolerance" not in page.url
     page.get_by_role("button", name="Keep for this sweep").click()
     until(lambda: sweep.refresh().metric.name == "test_loss")
-    expect(page.locator(".answer")).to_contain_text("planned with: the last test accuracy")
+    expect(page.locator(".answer")).to_contain_text("planned with the last test accuracy")
     assert_clean(page, live)
 
 
