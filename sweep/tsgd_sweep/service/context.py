@@ -1,8 +1,10 @@
 """What all parts of the service share."""
 
+import logging
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
+from tsgd_sweep.contract.protocol import storable
 from tsgd_sweep.contract.views import SweepState
 from tsgd_sweep.data.store import Datasets
 from tsgd_sweep.service import lifecycle
@@ -12,6 +14,8 @@ from tsgd_sweep.service.store.run_files import RunFiles
 from tsgd_sweep.settings import Settings
 
 Clock = Callable[[], datetime]  # Only the service's own clock counts. Tests hand it another.
+
+log = logging.getLogger(__name__)
 
 
 class Context:
@@ -44,3 +48,9 @@ class Part:
         with self._database.write() as session:
             removed = lifecycle.close(session, sweep_id, state, self._clock(), reason, generation)
         self._files.remove_weights(removed)
+
+    def _fail(self, sweep_id: int, what: str, error: Exception) -> None:
+        """Ends a sweep whose sampler or analysis has raised."""
+        log.error("Sweep %d: its %s failed.", sweep_id, what, exc_info=error)
+        cause = storable(f"The {what} failed. {type(error).__name__}: {error}")
+        self._close(sweep_id, "failed", cause)

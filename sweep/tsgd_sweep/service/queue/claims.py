@@ -1,7 +1,6 @@
 """Which run a worker gets next."""
 
 import itertools
-import logging
 import threading
 from collections import defaultdict
 from contextlib import suppress
@@ -9,7 +8,7 @@ from contextlib import suppress
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, aliased
 
-from tsgd_sweep.contract.protocol import Claim, ClaimReply, ClaimRequest, storable
+from tsgd_sweep.contract.protocol import Claim, ClaimReply, ClaimRequest
 from tsgd_sweep.contract.views import OPEN
 from tsgd_sweep.errors import NotFound, Unavailable
 from tsgd_sweep.planning.catalog import Catalog
@@ -24,8 +23,6 @@ from tsgd_sweep.service.store.tables import RunRow, SweepRow, TrialRow, WorkerRo
 SAMPLER_WAIT_SECONDS = 2
 IDLE_SECONDS = 0.25
 IDLE_CLAIMS_A_SECOND = 50
-
-log = logging.getLogger(__name__)
 
 
 class Claims(Part):
@@ -186,9 +183,7 @@ class Claims(Part):
         try:
             design = sampling.propose(sweep.spec, trials)
         except Exception as error:  # It is seeded, so it would fail again, and for every claim.
-            log.exception("Sweep %d: its sampler failed.", sweep_id)
-            cause = storable(f"The sampler failed. {type(error).__name__}: {error}")
-            self._close(sweep_id, "failed", cause)
+            self._fail(sweep_id, "sampler", error)
             return False
         with self._database.write() as session:
             sweep = lifecycle.lock_sweep(session, sweep_id)

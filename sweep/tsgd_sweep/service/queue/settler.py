@@ -7,7 +7,6 @@ asked for are removed at the end.
 """
 
 import itertools
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -18,7 +17,6 @@ from sqlalchemy.orm import Session
 from tsgd_sweep import limits
 from tsgd_sweep.analysis.results import Results
 from tsgd_sweep.analysis.sensitivity import needs_of, unsettled
-from tsgd_sweep.contract.protocol import storable
 from tsgd_sweep.contract.views import OPEN
 from tsgd_sweep.errors import NotFound, Unavailable
 from tsgd_sweep.service import enqueue, lifecycle
@@ -28,8 +26,6 @@ from tsgd_sweep.service.queue import reuse
 from tsgd_sweep.service.store.tables import RunRow, SweepRow, TrialRow
 
 SPARE_REACH = 2  # Spare runs take a trial to at most this many times the seeds that it should need.
-
-log = logging.getLogger(__name__)
 
 
 class Settler(Part):
@@ -62,9 +58,7 @@ class Settler(Part):
         except Unavailable:
             raise
         except Exception as error:  # It would fail again, and hold up every claim and all upkeep.
-            log.exception("Sweep %d: its analysis failed.", sweep_id)
-            cause = storable(f"The analysis failed. {type(error).__name__}: {error}")
-            self._close(sweep_id, "failed", cause)
+            self._fail(sweep_id, "analysis", error)
             return False
         room = max(0, (results.spec.max_runs or 0) - (states.total() - states["cancelled"]))
         wanted = list(itertools.islice(_next_runs(results, needs.next), room))
