@@ -22,6 +22,7 @@ def simulate(name, mean, noise, sweeps, seeds=3):
 
 
 @pytest.mark.parametrize("name", ["one_at_a_time", "grid"])
+@pytest.mark.slow
 def test_95_percent_intervals_cover_93_to_97_percent_with_three_seeds(name):
     means, differences, effects = [], [], []
     for found in simulate(name, lambda p: 0.9 + 0.01 * p["x"], 0.002, 500):
@@ -45,6 +46,7 @@ def test_95_percent_intervals_cover_93_to_97_percent_with_three_seeds(name):
 @pytest.mark.parametrize(
     "noise", [0.002, 0.1, lambda p: 0.1 if p["x"] > 3 else 0.002], ids=["small", "huge", "uneven"]
 )
+@pytest.mark.slow
 def test_pure_noise_is_called_sensitive_in_at_most_5_percent_of_sweeps(name, noise):
     sweeps = simulate(name, lambda _: 0.5, noise, 150)
     alarms = np.mean(

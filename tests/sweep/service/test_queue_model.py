@@ -143,6 +143,7 @@ class Machine(RuleBasedStateMachine):
             self.desk.service.control.cancel(self.sweep_id)
 
 
+@pytest.mark.slow
 def test_the_scheduler_follows_its_model(desk):
     budget = settings(max_examples=15, stateful_step_count=40)
     run_state_machine_as_test(lambda: Machine(desk), settings=budget)

@@ -217,6 +217,7 @@ def test_adding_a_seed_does_not_wait_for_the_runs_that_settling_has_given_it(des
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_whatever_users_and_workers_do_it_ends_settled_within_its_budget(desk, seed):
     order, control, held = random.Random(seed), desk.service.control, []
     sweep_id = desk.submit(FLAT, **AUTO, max_runs=10)

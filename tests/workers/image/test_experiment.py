@@ -49,6 +49,7 @@ def agrees(actual, case):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_the_experiment_is_that_of_its_declared_version(case):
     assert agrees(curve(CASES[case]), case)
 

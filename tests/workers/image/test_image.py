@@ -127,6 +127,7 @@ def test_a_run_depends_on_its_seed_and_not_on_the_runs_before_it():
 @pytest.mark.parametrize(
     "changes", [{"augment": "crop"}, {"optimizer": "amsgrad", "record_every": 2}]
 )
+@pytest.mark.slow
 def test_a_run_resumed_at_any_checkpoint_gives_the_same_curve(calls, changes):
     class Interrupted(Run):
         seen = 0

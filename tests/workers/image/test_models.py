@@ -141,6 +141,7 @@ def test_a_model_that_calls_view_trains_on_the_plain_path_with_the_reason():
 @pytest.mark.parametrize(
     ("habit", "path"), [("no", "graph"), ("branch", "eager"), ("random", "eager")]
 )
+@pytest.mark.slow
 def test_a_model_is_captured_with_its_dropout_unless_python_decides_its_steps(habit, path):
     params = ImageRun(**trials(model="net", habit=habit, ur=0.1)[0])
     engine, why = engine_choice.build(
@@ -168,6 +169,7 @@ def test_a_torchvision_model_trains_by_name_and_its_weights_load_there():
 
 
 @pytest.mark.parametrize(("name", "side"), [("resnet18", 4), ("torchvision.resnet18", 8)])
+@pytest.mark.slow
 def test_weights_that_meet_only_padding_get_no_gradient_on_small_images(monkeypatch, name, side):
     monkeypatch.setattr(engine_choice, "choose_precision", lambda *_: "bf16")
     digits = data.load_images("digits", None)
@@ -211,6 +213,7 @@ def test_each_family_takes_small_grey_images(name):
 
 
 @pytest.mark.parametrize("capture", [None, traced])
+@pytest.mark.slow
 def test_data_streamed_through_a_window_gives_the_same_curve(monkeypatch, capture):
     more = {"augment": "crop_flip", "record_every": 3, "val_size": 150, "model": "fcnn", "width": 2}
     params = ImageRun(**trials(**more)[0])

@@ -235,6 +235,7 @@ def test_a_run_is_the_plain_loop_bit_for_bit_at_each_step(name, changes):
     ("name", "model", "path"),
     [("lion", "fcnn", "direct"), ("extrapolating", "fcnn", "direct"), ("sam", "net", "eager")],
 )
+@pytest.mark.slow
 def test_forward_and_backward_stay_on_the_fast_path(name, model, path, capture):
     params, plan = plan_of(optimizer=name, model=model)
     engine, fallback = engine_choice.build(plan, capture)
@@ -288,6 +289,7 @@ def test_a_run_resumed_at_any_checkpoint_gives_the_same_curve_and_weights(change
     ("name", "shared"),
     [("tsgd", {"ur": 0.2}), ("adamw", {"weight_decay": 0.5, "schedule": "cosine", "warmup": 0.3})],
 )
+@pytest.mark.slow
 def test_a_plugin_has_the_data_first_weights_and_precision_of_a_built_in(name, shared, precision):
     ours, theirs = (
         trained(optimizer=n, precision=precision, **shared) for n in (name, f"own_{name}")
